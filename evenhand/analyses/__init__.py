@@ -1,0 +1,73 @@
+"""One module a question. Each has `run(case) -> Section`, and a line in `ANALYSES`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+
+from evenhand.case import Case
+from evenhand.core.section import NotRun, Section
+
+Need = tuple[str, Callable[[Case], object]]
+
+LABEL: Need = "outcomes (label)", lambda case: case.population.label is not None
+SCORES: Need = "scores (score)", lambda case: case.population.score is not None
+MODEL: Need = "a model that can be refitted (evenhand study)", lambda case: case.model is not None
+
+
+def setting(name: str, what: str) -> Need:
+    return f"{what} ({name})", lambda case: getattr(case.settings, name)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    key: str
+    """The name of its module and of its section."""
+    title: str
+    needs: tuple[Need, ...] = ()
+
+    def lacking(self, case: Case) -> Section | None:
+        """The section that says what it needs, when the case does not have that."""
+        absent = [words for words, present in self.needs if not present(case)]
+        if not absent:
+            return None
+        return Section(self.key, self.title, not_run=f"needs {' and '.join(absent)}")
+
+    def run(self, case: Case) -> Section:
+        if section := self.lacking(case):
+            return section
+        try:
+            # Imported only now: most need SciPy or scikit-learn, which a plain audit never loads.
+            found: Section = import_module(f"{__name__}.{self.key}").run(case)
+        except NotRun as reason:
+            return Section(self.key, self.title, not_run=str(reason))
+        return found
+
+
+FEATURES = setting("features", "the model's inputs")
+
+ANALYSES = (
+    Analysis("gaps", "Gaps between groups"),
+    Analysis("rates", "Each group's rates"),
+    Analysis("reference", "Against a reference group", (setting("reference", "a group"),)),
+    Analysis("profiles", "Hiring and lending tables", (setting("profile", "a profile"),)),
+    Analysis("strata", "Like with like", (setting("strata", "a column to compare within"),)),
+    Analysis("slices", "Slices nobody named", (setting("search", "columns to search"),)),
+    Analysis("representation", "Who is missing", (setting("population", "true group sizes"),)),
+    Analysis("survivorship", "Whose outcomes are known", (LABEL,)),
+    Analysis("restriction", "Training on fewer people", (MODEL,)),
+    Analysis("label_injection", "Training on wrong labels", (MODEL,)),
+    Analysis("label_bounds", "If outcomes go unrecorded", (LABEL,)),
+    Analysis("recheck", "Re-checked outcomes", (setting("verified_label", "a re-checked sample"),)),
+    Analysis("capacity", "Limited capacity", (SCORES, setting("capacity", "a capacity"))),
+    Analysis("diagnosis", "Where the gap comes from"),
+    Analysis("scores", "Scores", (SCORES,)),
+    Analysis("tradeoffs", "Why not all at once", (SCORES, LABEL)),
+    Analysis("proxies", "Proxies", (FEATURES,)),
+    Analysis("individual", "Similar people", (FEATURES,)),
+    Analysis("pooling", "One model for unlike groups", (MODEL,)),
+    Analysis("simpler", "Would something simpler do", (FEATURES, LABEL)),
+    Analysis("membership", "What the model gives away", (MODEL,)),
+    Analysis("privacy", "The cost of privacy", (FEATURES,)),
+    Analysis("advice", "Whether to use a model"),
+    Analysis("rows", "Account of rows"),
+)

@@ -1,0 +1,1 @@
+"""The Python calls, and the steps that they share with the flows."""

@@ -1,0 +1,57 @@
+"""Everything that an analysis may look at."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import cpu_count
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from evenhand.core.attribute import Attribute, cross
+from evenhand.core.counts import Counts
+from evenhand.core.judgement import Judgement
+from evenhand.core.population import Population
+from evenhand.core.reading import Reading
+from evenhand.core.section import Section
+from evenhand.settings import Settings
+
+if TYPE_CHECKING:
+    from evenhand.models.trained import Trained
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+class Spread(Protocol):
+    """Does independent jobs side by side, and gives their answers in order."""
+
+    def __call__(
+        self, name: str, job: Callable[[Item], Answer], items: Sequence[Item]
+    ) -> list[Answer]: ...
+
+
+def on_threads(name: str, job: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+    with ThreadPoolExecutor(cpu_count(), thread_name_prefix=name) as pool:
+        return list(pool.map(job, items))
+
+
+@dataclass(frozen=True)
+class Case:
+    settings: Settings
+    reading: Reading
+    """The whole table: `reading.population` has every usable row."""
+    population: Population
+    """The rows being judged. In a study: the held-out rows, with the model's decisions."""
+    counts: Counts
+    judgement: Judgement
+    model: "Trained | None" = None
+    spread: Spread = on_threads
+    """Prefect tasks in a flow, threads in a Python call."""
+    earlier: dict[str, Section] = field(default_factory=dict)
+    """The sections finished so far, by key."""
+
+    @cached_property
+    def attributes(self) -> list[Attribute]:
+        """The group columns of `population`, then their intersections."""
+        own = self.population.attributes
+        return [cross([own[name] for name in names]) for names in self.settings.crossings()]

@@ -1,0 +1,1 @@
+"""Group codes, counts, metrics, intervals, verdicts and ranking."""

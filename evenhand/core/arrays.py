@@ -1,0 +1,16 @@
+"""Array types, and division that leaves an empty denominator undefined."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+
+def divide(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
+    """The quotient, with NaN where the denominator is zero."""
+    below = np.asarray(denominator, dtype=np.float64)
+    return np.asarray(np.asarray(numerator) / np.where(below == 0, np.nan, below))

@@ -1,0 +1,66 @@
+"""The audited rows, encoded once."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from evenhand.core.arrays import Bools, Floats, Ints
+from evenhand.core.attribute import Attribute
+
+BLANK = -1
+
+
+@dataclass(frozen=True)
+class Population:
+    """Vary it with `dataclasses.replace`, as in `replace(population, decision=other)`."""
+
+    attributes: dict[str, Attribute]
+    """The group columns. `attribute.cross` makes their intersections."""
+    decision: Bools | Floats
+    """Floats are chances of selection: a tie at capacity, or a randomised rule."""
+    label: Ints | None = None
+    """1, 0, or `BLANK` where the outcome is not known."""
+    score: Floats | None = None
+    """NaN where a row has a decision and no score."""
+    count: Floats | None = None
+    weight: Floats | None = None
+    person: Ints | None = None
+    """Codes from the `id` column."""
+    source: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    positions: Ints | None = None
+    """Where these rows are in `source`; None when they are all of it."""
+
+    def __len__(self) -> int:
+        return len(self.decision)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The columns as they were read, for these rows, on a fresh index."""
+        if self.positions is None or self.source.columns.empty:
+            return self.source
+        return self.source.take(self.positions).reset_index(drop=True)
+
+    @cached_property
+    def mass(self) -> Floats | None:
+        """What each row adds to a rate: its count times its weight. None when that is always 1."""
+        if self.count is None or self.weight is None:
+            return self.weight if self.count is None else self.count
+        return self.count * self.weight
+
+    @property
+    def people(self) -> int:
+        return len(self) if self.count is None else int(self.count.sum())
+
+    def take(self, rows: Bools | Ints) -> Self:
+        """Some of the rows. Every group keeps its code, even one that is left empty."""
+        positions = np.arange(len(self)) if self.positions is None else self.positions
+        columns = {
+            name: values[rows]
+            for name in ("decision", "label", "score", "count", "weight", "person")
+            if (values := getattr(self, name)) is not None
+        }
+        attributes = {name: attribute.take(rows) for name, attribute in self.attributes.items()}
+        return replace(self, attributes=attributes, positions=positions[rows], **columns)

@@ -1,0 +1,39 @@
+"""A table as it was read, with what is needed to account for its rows and point at its cells."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from evenhand.core.arrays import Bools
+from evenhand.core.section import Finding
+
+
+def nth_row(position: int) -> str:
+    return f"row {position + 1}"
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame
+    """The wanted columns that exist, under the names that the settings use, on a fresh index."""
+    header: tuple[str, ...] = ()
+    """Every column that the source has, for suggestions."""
+    source: str = "a data frame"
+    """Where it came from, without credentials."""
+    digest: str | None = None
+    """A hash of the source's bytes. Without one, the encoded columns are hashed."""
+    place: Callable[[int], str] = nth_row
+    """Words for where a row of `frame` is, such as `loans.csv, row 14`."""
+    excluded: dict[str, Bools] = field(default_factory=dict)
+    """Per reason, the rows of `frame` that are not audited."""
+    dropped: dict[str, int] = field(default_factory=dict)
+    """Per reason, how many rows were read and never reached `frame`."""
+    unripe: Bools | None = None
+    """Rows whose outcome is not yet due: they count for selection rates only."""
+    unjudged: str | None = None
+    """Why these rows can give no verdict at all."""
+    findings: list[Finding] = field(default_factory=list)
+    provenance: dict[str, Any] = field(default_factory=dict)
+    """Further JSON facts for the result, such as the period covered."""

@@ -1,0 +1,1 @@
+"""Ways of closing a gap, one module a method."""

@@ -1,0 +1,1 @@
+"""Estimators, features, splits and model files."""

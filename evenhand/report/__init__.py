@@ -1,0 +1,1 @@
+"""Draws a record for the terminal, markdown and HTML."""
