@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from evenhand.core.attribute import Attribute, cross
 from evenhand.core.counts import Counts
+from evenhand.core.focus import Focus, choose_focus
 from evenhand.core.judgement import Judgement
 from evenhand.core.population import Population
 from evenhand.core.reading import Reading
@@ -49,6 +50,11 @@ class Case:
     """Prefect tasks in a flow, threads in a Python call."""
     earlier: dict[str, Section] = field(default_factory=dict)
     """The sections finished so far, by key."""
+
+    @cached_property
+    def focus(self) -> Focus:
+        """Raises `NotRun` when no group is named and none can be told to be worst served."""
+        return choose_focus(self.judgement, self.settings)
 
     @cached_property
     def attributes(self) -> list[Attribute]:

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from evenhand.core.arrays import Bools, Floats, Ints
-from evenhand.errors import InputError
+from evenhand.core.values import folded
+from evenhand.core.words import listed
+from evenhand.errors import InputError, suggest
 
 ALL = "all"
 UNKNOWN = "(unknown)"
@@ -29,12 +31,25 @@ class Attribute:
     def known(self) -> Bools:
         return np.array([level != UNKNOWN for level in self.levels], dtype=bool)
 
+    def code(self, group: str, setting: str) -> int:
+        """The code of a group that a setting names, in any spelling."""
+        return level_code(self.name, self.levels, group, setting)
+
     def take(self, rows: Bools | Ints) -> Self:
         return replace(self, codes=self.codes[rows])
 
     def total(self, values: Floats | Bools | Ints | None = None) -> Floats:
         """Each group's sum of `values`, or its number of rows."""
         return np.bincount(self.codes, values, len(self.levels)).astype(np.float64)
+
+
+def level_code(attribute: str, levels: Sequence[str], group: str, setting: str) -> int:
+    wanted = folded(group)
+    for code, level in enumerate(levels):
+        if level.casefold() == wanted and level != UNKNOWN:
+            return code
+    near = suggest(group, levels) or f": it has {listed(levels, 10)}"
+    raise InputError(f'{setting} names "{group}", which is not a group in "{attribute}"{near}')
 
 
 def combine(codes: Sequence[Ints], sizes: Sequence[int]) -> tuple[Ints, Ints]:

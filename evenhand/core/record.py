@@ -10,10 +10,10 @@ from pydantic import TypeAdapter
 
 from evenhand.core.blocks import Block
 from evenhand.core.section import Finding, Section
+from evenhand.core.verdict import Verdict
 from evenhand.errors import InputError
 
 FORMAT = 1
-Verdict = Literal["breach", "inconclusive", "clear"]
 Kind = Literal["audit", "study", "mitigate"]
 
 

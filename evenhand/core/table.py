@@ -1,13 +1,14 @@
 """A table as it was read, with what is needed to account for its rows and point at its cells."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from evenhand.core.arrays import Bools
-from evenhand.core.section import Finding
+from evenhand.core.section import Section
 
 
 def nth_row(position: int) -> str:
@@ -26,14 +27,23 @@ class Table:
     """A hash of the source's bytes. Without one, the encoded columns are hashed."""
     place: Callable[[int], str] = nth_row
     """Words for where a row of `frame` is, such as `loans.csv, row 14`."""
-    excluded: dict[str, Bools] = field(default_factory=dict)
-    """Per reason, the rows of `frame` that are not audited."""
     dropped: dict[str, int] = field(default_factory=dict)
-    """Per reason, how many rows were read and never reached `frame`."""
+    """Per reason, how many rows (repeats counted) were read and are not in `frame`."""
     unripe: Bools | None = None
     """Rows whose outcome is not yet due: they count for selection rates only."""
     unjudged: str | None = None
     """Why these rows can give no verdict at all."""
-    findings: list[Finding] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+    """What reading found that belongs in the report, such as rows that a join left unmatched."""
     provenance: dict[str, Any] = field(default_factory=dict)
     """Further JSON facts for the result, such as the period covered."""
+
+    def take(self, rows: Bools) -> Self:
+        """Some of the rows, which keep their places. The caller adds the rest to `dropped`."""
+        positions, place = np.flatnonzero(rows), self.place
+        return replace(
+            self,
+            frame=self.frame.take(positions).reset_index(drop=True),
+            place=lambda position: place(int(positions[position])),
+            unripe=None if self.unripe is None else self.unripe[rows],
+        )

@@ -67,7 +67,7 @@ class LimitSettings(ColumnSettings):
 
     @property
     def gap_size(self) -> int:
-        """The smallest group in a gap. A gap gives its groups' rates away, so `min_shown` counts."""
+        """The smallest group in a gap. A gap gives rates away, so `min_shown` counts too."""
         return max(self.min_size, self.min_shown)
 
     def limits(self) -> dict[str, Limit]:

@@ -32,6 +32,11 @@ class TracingSettings(ColumnSettings):
     population: dict[str, dict[str, Annotated[float, Field(ge=0)]]] = Field(
         {}, description="per group column, each group's true count or share"
     )
+    focus: dict[str, str] = Field(
+        {},
+        max_length=1,
+        description="the group to stress, as `{column = group}`; the worst served by default",
+    )
     verified_label: str | None = Field(
         None, description="a column with the re-checked outcome of some rows, blank in the rest"
     )
@@ -44,6 +49,7 @@ class TracingSettings(ColumnSettings):
 
     def problems(self) -> list[str]:
         found = super().problems() + self.outside_groups("population", list(self.population))
+        found += self.outside_groups("focus", list(self.focus))
         found += [
             f'the population of "{column}" adds up to nothing'
             for column, sizes in self.population.items()

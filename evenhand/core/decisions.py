@@ -1,0 +1,52 @@
+"""Who counts as selected when the table holds scores and no decisions."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evenhand.core.arrays import Ints
+from evenhand.core.population import Population
+from evenhand.core.ranking import median, top_within
+from evenhand.core.values import identities
+from evenhand.errors import InputError
+from evenhand.settings import Settings
+
+
+def require_rule(settings: Settings) -> None:
+    """Refuses settings that do not say who was selected."""
+    if settings.decision is None and settings.score is None:
+        raise InputError("nothing to audit: name a column with --decision or --score")
+    has_rule = settings.threshold is not None or settings.capacity or settings.profile == "ll144"
+    if settings.decision is None and not has_rule:
+        raise InputError(
+            f'column "{settings.score}" holds scores: say who is selected with --threshold or '
+            "--capacity"
+        )
+
+
+def sites(population: Population, settings: Settings) -> Ints | None:
+    """Codes for the parts of the table that each have the capacity to themselves."""
+    if settings.capacity_per is None:
+        return None
+    return identities(population.frame[settings.capacity_per], settings.missing)
+
+
+def decide(population: Population, settings: Settings) -> tuple[Population, str]:
+    """The population with decisions from its scores, and the rule in words."""
+    score = population.score
+    assert score is not None
+    if (threshold := settings.threshold) is not None:
+        rule = f"a score of {threshold:.15g} or more"
+        stored = population.source.dtypes.get(settings.score)
+        if str(stored).lower() in ("float32", "float[pyarrow]"):
+            # In single precision, 0.7 is a little under 0.7.
+            threshold = float(np.float32(threshold))
+        return replace(population, decision=score >= threshold), rule
+    if settings.capacity:
+        capacity = settings.capacity[0]
+        chance = top_within(score, capacity, population.count, sites(population, settings))
+        each = f" for each {settings.capacity_per}" if settings.capacity_per else ""
+        rule = f"a place among the highest {capacity} by score{each}, with ties shared"
+        return replace(population, decision=chance), rule
+    middle = median(score, population.count)
+    return replace(population, decision=score > middle), f"a score above the median, {middle:.6g}"

@@ -1,0 +1,159 @@
+"""One attribute's gap in one metric: how wide it is, and what can be said of it."""
+
+from dataclasses import dataclass, replace
+from math import ceil, comb, floor, log10
+
+import numpy as np
+
+from evenhand.core.arrays import Bools, divide
+from evenhand.core.counts import FN, FP, TN, TP, UNLABELLED_PASSED, UNLABELLED_SELECTED
+from evenhand.core.intervals import ALPHA, critical, wilson
+from evenhand.core.metrics import MEAN_SCORE, RATES
+from evenhand.core.pairs import drawn_together, exact_p, pushed_apart
+from evenhand.core.rates import Estimate, Rates
+from evenhand.core.verdict import Verdict, reaches_gap, rule, stands_apart, under_ratio
+from evenhand.settings.limits import Limit
+
+NAN = float("nan")
+HOPELESS_GROWTH = 10_000
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A row of the `gaps` table."""
+
+    attribute: str
+    metric: str
+    highest: str | None = None
+    lowest: str | None = None
+    gap: float = NAN
+    low: float = NAN
+    high: float = NAN
+    """`low` to `high` allows for the two groups having been picked as the extremes."""
+    ratio: float = NAN
+    over_tolerance: bool | None = None
+    verdict: Verdict | None = None
+    under_ratio: bool | None = None
+    max_gap: float | None = None
+    min_ratio: float | None = None
+    p_value: float = NAN
+    """Fisher's, for the two extremes, with no allowance for other comparisons."""
+    breach_higher: str | None = None
+    breach_lower: str | None = None
+    reason: str | None = None
+    """Why it is inconclusive."""
+    rows_needed: int | None = None
+    unknown_low: float = NAN
+    unknown_high: float = NAN
+    """How far people of unknown group could move the gap."""
+
+
+def compared(rates: Rates, metric: str) -> Bools:
+    """The groups that a metric's gap is taken over."""
+    return rates.in_gap & ~np.isnan(rates.metrics[metric].value)
+
+
+def measure_gap(rates: Rates, metric: str, limit: Limit, min_shown: int) -> Gap:
+    groups = np.flatnonzero(compared(rates, metric))
+    if len(groups) < 2:
+        return Gap(rates.attribute, metric)
+    estimate = rates.metrics[metric].take(groups)
+    order = np.argsort(-estimate.value, kind="stable")
+    top, bottom = float(estimate.value[order[0]]), float(estimate.value[order[-1]])
+    z = critical(ALPHA / comb(len(groups), 2))
+    together, apart = drawn_together(estimate, z), pushed_apart(estimate, z)
+    lows = (together.difference - together.margin)[together.difference >= 0]
+    is_rate = metric != MEAN_SCORE
+    below_ratio = bool(under_ratio(top, bottom, limit.min_ratio)) if limit.min_ratio else None
+    over = bool(reaches_gap(top - bottom, limit.max_gap)) if limit.max_gap else below_ratio
+    least, most = _moved_by_unknown(rates, metric, estimate, min_shown) if is_rate else (NAN, NAN)
+    return Gap(
+        rates.attribute,
+        metric,
+        highest=rates.levels[groups[order[0]]],
+        lowest=rates.levels[groups[order[-1]]],
+        gap=top - bottom,
+        low=float(lows.max()) if len(lows) else NAN,
+        high=float((apart.difference + apart.margin).max()) if len(apart.value) else NAN,
+        ratio=bottom / top if top > 0 and bottom >= 0 else NAN,
+        over_tolerance=over if is_rate else None,
+        under_ratio=below_ratio,
+        unknown_low=least,
+        unknown_high=most,
+    )
+
+
+def _moved_by_unknown(
+    rates: Rates, metric: str, known: Estimate, min_shown: int
+) -> tuple[float, float]:
+    """Bounds on the gap, whichever groups the people of unknown group belong to."""
+    if rates.known.all():
+        return NAN, NAN
+    estimate = rates.metrics[metric]
+    hits = estimate.numerator[-1]
+    misses = estimate.denominator[-1] - hits
+    if rates.size[-1] < min_shown:  # Exact bounds would give their outcomes away.
+        everyone = rates.metrics["selection_rate"].denominator[-1]
+        hits = misses = everyone
+    raised = (known.numerator + hits) / (known.denominator + hits)
+    lowered = known.numerator / (known.denominator + misses)
+    highs, lows = np.argsort(-raised)[:2], np.argsort(lowered)[:2]
+    widest = max(raised[high] - lowered[low] for high in highs for low in lows if high != low)
+    return max(0.0, float(lowered.max() - raised.min())), float(widest)
+
+
+def check_gap(gap: Gap, rates: Rates, limit: Limit, comparisons: int) -> Gap:
+    """The measured gap, with its verdict."""
+    gap = replace(gap, verdict="inconclusive", max_gap=limit.max_gap, min_ratio=limit.min_ratio)
+    everyone, chosen = rates.metrics[gap.metric], compared(rates, gap.metric)
+    groups = np.flatnonzero(chosen)
+    if gap.highest is None or gap.lowest is None:
+        lacking = "are large enough" if rates.in_gap.sum() < 2 else "have a value"
+        return replace(gap, reason=f"fewer than two groups {lacking}")
+    extremes = rates.levels.index(gap.highest), rates.levels.index(gap.lowest)
+    gap = replace(gap, p_value=exact_p(everyone, *extremes))
+    if _outcomes_follow_decisions(rates, gap.metric):
+        return replace(gap, reason="whether an outcome is known depends on the decision")
+    estimate = everyone.take(groups)
+    ruling = rule(estimate, limit, comparisons)
+    if ruling.pair:
+        higher, lower = (rates.levels[groups[side]] for side in ruling.pair)
+        return replace(gap, verdict="breach", breach_higher=higher, breach_lower=lower)
+    if (undefined := rates.in_gap & ~chosen).any():
+        group = rates.levels[int(undefined.argmax())]
+        return replace(gap, reason=f"it is undefined for {group}: {RATES[gap.metric].undefined}")
+    small = rates.known & ~rates.in_gap & ~np.isnan(everyone.value)
+    if small.any() and stands_apart(everyone.take(small), estimate, limit):
+        return replace(
+            gap, reason="a group under the size gate differs from the rest beyond chance"
+        )
+    if ruling.verdict == "clear":
+        return replace(gap, verdict="clear")
+    if gap.over_tolerance or gap.under_ratio:
+        reason = "it is past the limit as measured, but could be chance"
+    else:
+        reason = "it is within the limit as measured, but there are too few rows to be sure"
+    return replace(gap, reason=reason, rows_needed=_more_rows(ruling.growth, rates.size.sum()))
+
+
+def _outcomes_follow_decisions(rates: Rates, metric: str) -> bool:
+    """Where only the selected have outcomes, recall is 100% in every group and means nothing."""
+    denominator = RATES[metric].denominator
+    if not RATES[metric].needs_label or len({outcome % 2 for outcome in denominator}) < 2:
+        return False
+    rows = rates.outcomes[rates.in_gap]
+    unknown = rows[:, [UNLABELLED_PASSED, UNLABELLED_SELECTED]]
+    if not unknown.any():
+        return False
+    known = rows[:, [TN, FP]] + rows[:, [FN, TP]]
+    known, total = (np.vstack([part, part.sum(axis=0)]) for part in (known, known + unknown))
+    low, high = wilson(divide(known, total), total)
+    return bool((high < low[:, ::-1] / 2).any())
+
+
+def _more_rows(growth: float | None, rows: int) -> int | None:
+    if growth is None or growth > HOPELESS_GROWTH:
+        return None
+    more = max(growth - 1, 0.1) * rows
+    step = 10 ** max(floor(log10(more)) - 1, 0)
+    return int(ceil(more / step) * step)

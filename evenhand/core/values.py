@@ -1,0 +1,106 @@
+"""Reads cells as people write them: `1.0` is 1, `male ` is Male and `12%` is 0.12."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_numeric_dtype
+
+from evenhand.core.arrays import Floats, Ints
+from evenhand.errors import InputError
+
+NOT_A_NUMBER = np.inf
+"""Stands for a cell that holds something else, so that a check for finite numbers finds it."""
+_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)"
+_PADDED_DECIMAL = re.compile(r"(-?[0-9]+)\.0+|(-?[0-9]+\.[0-9]*[1-9])0+")
+_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+def spelling(value: object) -> str:
+    """A cell as tidy text."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    text = " ".join(unicodedata.normalize("NFC", str(value)).split())
+    padded = _PADDED_DECIMAL.fullmatch(text)
+    return (padded[1] or padded[2]) if padded else text
+
+
+def folded(value: object) -> str:
+    """The form in which two cells that mean the same are equal."""
+    return spelling(value).casefold()
+
+
+def truth_folded(value: object) -> str:
+    """Like `folded`, with true and yes as 1, and false and no as 0."""
+    key = folded(value)
+    return _TRUTHS.get(key, key)
+
+
+def blank_keys(missing: Iterable[object]) -> set[str]:
+    return {"", *map(folded, missing)}
+
+
+def distinct(column: "pd.Series[Any]") -> tuple[Ints, "pd.Index[Any]"]:
+    """Each row's position among the column's values, or -1 for an empty cell.
+
+    A categorical column may list values that no row has.
+    """
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.codes.to_numpy(), column.cat.categories
+    try:
+        codes, values = column.factorize()
+    except (TypeError, NotImplementedError):
+        raise InputError(
+            f'column "{column.name}" holds lists or tables: give one plain value in each cell'
+        ) from None
+    return codes, pd.Index(values)
+
+
+def as_numbers(column: "pd.Series[Any]", missing: Sequence[object] = ()) -> Floats:
+    """NaN for a blank, and `NOT_A_NUMBER` for a cell that is neither blank nor a number."""
+    if not is_numeric_dtype(column):
+        codes, values = distinct(column)
+        if is_numeric_dtype(values):
+            return np.append(as_numbers(pd.Series(values), missing), np.nan)[codes]
+        return np.append(_parsed(pd.Series(values).astype("str"), missing), np.nan)[codes]
+    numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    if not missing:
+        return numbers
+    blanks = _parsed(pd.Series([spelling(value) for value in missing], dtype="str"), ())
+    return np.where(np.isin(numbers, blanks[np.isfinite(blanks)]), np.nan, numbers)
+
+
+def _parsed(cells: "pd.Series[str]", missing: Sequence[object]) -> Floats:
+    text = cells.str.strip().str.lower().str.replace("−", "-")
+    blank = text.isin(blank_keys(missing)).to_numpy()
+    # Moving the exponent reads 7% as exactly the number that 0.07 is.
+    text = text.str.replace(rf"^({_NUMBER})\s?%$", r"\1e-2", regex=True)
+    valid = text.str.fullmatch(rf"{_NUMBER}(?:e[+-]?[0-9]+)?").to_numpy(dtype=bool)
+    numbers = np.full(len(text), NOT_A_NUMBER)
+    numbers[valid] = text[valid].astype("float64[pyarrow]").to_numpy(dtype=np.float64)
+    numbers[blank] = np.nan
+    return as_numbers(pd.Series(numbers), missing)
+
+
+def typed(column: "pd.Series[Any]", missing: Sequence[object] = ()) -> "pd.Series[Any]":
+    """Floats if every filled cell is a number, otherwise trimmed text. Blanks become NaN."""
+    if is_bool_dtype(column) or column.dtype.kind in "mM":
+        return column
+    numbers = as_numbers(column, missing)
+    if is_numeric_dtype(column) or not np.isinf(numbers).any():
+        return pd.Series(numbers, index=column.index, name=column.name)
+    codes, values = distinct(column)
+    text = pd.Series(values).astype("str").str.strip()
+    text = text.mask(text.str.casefold().isin(blank_keys(missing)))
+    return pd.Series(text.array.take(codes, allow_fill=True), column.index, name=column.name)
+
+
+def identities(column: "pd.Series[Any]", missing: Sequence[object] = ()) -> Ints:
+    """A code for each different identifier, or -1 for a blank. Long numbers stay apart."""
+    codes, values = distinct(column)
+    text = pd.Series(values).astype("str").str.strip().str.removesuffix(".0")
+    merged, _ = text.mask(text.str.casefold().isin(blank_keys(missing))).factorize(sort=True)
+    return np.append(merged, -1)[codes]
