@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
 
 from evenhand.case import Case
 from evenhand.core.section import NotRun, Section
@@ -35,6 +36,8 @@ class Analysis:
     def run(self, case: Case) -> Section:
         if section := self.lacking(case):
             return section
+        if find_spec(f"{__name__}.{self.key}") is None:
+            return Section(self.key, self.title, not_run="not built yet")
         try:
             # Imported only now: most need SciPy or scikit-learn, which a plain audit never loads.
             found: Section = import_module(f"{__name__}.{self.key}").run(case)
@@ -50,6 +53,7 @@ ANALYSES = (
     Analysis("rates", "Each group's rates"),
     Analysis("reference", "Against a reference group", (setting("reference", "a group"),)),
     Analysis("profiles", "Hiring and lending tables", (setting("profile", "a profile"),)),
+    Analysis("rules", "Hard rules"),
     Analysis("strata", "Like with like", (setting("strata", "a column to compare within"),)),
     Analysis("slices", "Slices nobody named", (setting("search", "columns to search"),)),
     Analysis("representation", "Who is missing", (setting("population", "true group sizes"),)),

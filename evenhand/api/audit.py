@@ -1,0 +1,40 @@
+"""An audit without Prefect or Great Expectations."""
+
+from typing import Any
+
+from evenhand.api import steps
+from evenhand.api.assembly import assemble
+from evenhand.api.result import Result
+from evenhand.core.decisions import require_rule
+from evenhand.core.decoding import decode
+from evenhand.core.reading import admit
+from evenhand.core.table import Table
+from evenhand.models.scoring import with_model_scores
+from evenhand.settings import Settings, load_settings
+
+
+def audit(frame: Any = None, /, *, config: str | None = None, **settings: Any) -> Result:
+    """Audits the decisions or scores in a pandas or Polars frame. Writes nothing.
+
+    Without a frame, reads the table that `data` names. `config` is a settings file, which the
+    keywords override. Raises `InputError`, with every cause, on bad input.
+    """
+    return run_audit(load_settings(config, settings), frame)
+
+
+def run_audit(settings: Settings, frame: Any = None) -> Result:
+    table, settings = load_decisions(settings, frame)
+    decoded = decode(table, settings)
+    gates = steps.check_schema(decoded)
+    case = steps.measure(admit(decoded), settings)
+    gates += steps.check_subgroups(case)
+    return assemble("audit", steps.analyse(case), gates)
+
+
+def load_decisions(settings: Settings, frame: Any = None) -> tuple[Table, Settings]:
+    """The table to audit, scored by a saved model if the settings name one."""
+    if getattr(settings, "model", None) is None:
+        require_rule(settings)
+    table, settings = with_model_scores(steps.load(settings, frame), settings)
+    require_rule(settings)
+    return table, settings
