@@ -1,0 +1,17 @@
+"""The states in which a run can end, and the exit status that each stands for."""
+
+BREACH, INCONCLUSIVE = "Breach", "Inconclusive"
+GATE_FAILED, BAD_INPUT, UNAVAILABLE = "GateFailed", "BadInput", "SourceUnavailable"
+
+_STATUSES = {
+    "Completed": 0,
+    GATE_FAILED: 2,
+    BAD_INPUT: 2,
+    UNAVAILABLE: 2,
+    BREACH: 3,
+    INCONCLUSIVE: 3,
+}
+
+
+def exit_status(state_name: str | None) -> int:
+    return _STATUSES.get(state_name or "", 1)

@@ -1,0 +1,56 @@
+"""The steps that every flow shares, from reading the table to its analyses."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from evenhand.analyses import ANALYSES, Analysis
+from evenhand.api import steps
+from evenhand.api.audit import load_decisions
+from evenhand.case import Case
+from evenhand.core.checks import Checked, enforce
+from evenhand.core.decoding import decode
+from evenhand.core.reading import Reading, admit
+from evenhand.core.table import Table
+from evenhand.expectations.gate import validate, validate_own
+from evenhand.settings import Settings
+from evenhand.tasks.step import as_tasks, step
+
+if TYPE_CHECKING:
+    from evenhand.models.trained import Trained
+
+
+def read(settings: Settings) -> Table:
+    return step("read", settings.retry_delays)(steps.load)(settings)
+
+
+def read_decisions(settings: Settings) -> tuple[Table, Settings]:
+    return step("read", settings.retry_delays)(load_decisions)(settings)
+
+
+@step("schema gate")
+def schema_gate(table: Table, settings: Settings) -> tuple[Reading, list[Checked]]:
+    decoded = decode(table, settings)
+    results = validate(steps.SCHEMA, decoded.checks) + validate_own(decoded)
+    enforce(results)
+    return admit(decoded), results
+
+
+@step("audit groups")
+def measure(reading: Reading, settings: Settings, model: "Trained | None" = None) -> Case:
+    return replace(steps.measure(reading, settings, model), spread=as_tasks)
+
+
+@step("subgroup-size gate")
+def subgroup_gate(case: Case) -> list[Checked]:
+    results = validate(steps.SUBGROUPS, steps.subgroup_checks(case))
+    enforce(results)
+    return results
+
+
+def analyse(case: Case, analyses: Sequence[Analysis] = ANALYSES) -> Case:
+    """As `steps.analyse`, with a task for each analysis that has what it needs."""
+    for analysis in analyses:
+        run = steps.analyse if analysis.lacking(case) else step(analysis.key)(steps.analyse)
+        case = run(case, [analysis])
+    return case
