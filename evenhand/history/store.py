@@ -1,0 +1,82 @@
+"""Stores a run whole or not at all, and finds it again."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evenhand.core.record import Record
+from evenhand.errors import InputError, suggest
+from evenhand.history.disk import staging, sync_folder, write_file
+from evenhand.history.layout import REPORT, RESULT, audit_folder, new_run_name, run_names
+from evenhand.report.html import page_html
+
+if TYPE_CHECKING:
+    from evenhand.history.review import Review
+
+
+def save_run(
+    out: Path,
+    result: Record,
+    review: "Review | None" = None,
+    files: Mapping[str, bytes] | None = None,
+) -> Path:
+    """Writes `out/NAME/RUN`. With a `review` it is a history entry. `files` go beside the report."""
+    home = audit_folder(Path(out).absolute(), result.name)
+    contents = {RESULT: result.to_json().encode(), REPORT: page_html(result).encode()}
+    try:
+        with staging(home) as draft:
+            for name, content in (contents | dict(files or {})).items():
+                write_file(draft / name, content)
+            sync_folder(draft)
+            folder = _publish(draft, home)
+    except (PermissionError, NotADirectoryError, FileExistsError) as error:
+        raise InputError(f"cannot keep runs in {out} ({error.strerror}): change --out") from None
+    return folder
+
+
+def _publish(draft: Path, home: Path) -> Path:
+    while True:
+        folder = home / new_run_name(None)
+        try:
+            draft.rename(folder)
+        except OSError:
+            if not folder.exists():  # Otherwise another run took the name in the same instant.
+                raise
+        else:
+            sync_folder(home)
+            return folder
+
+
+def find_run(run: str | Path, out: Path) -> Path:
+    """The result file that RUN means: itself, a run's folder, or an audit's latest run."""
+    for place in (Path(run), out / run, audit_folder(out, str(run))):
+        if place.is_file() and place.suffix == ".json":
+            return place
+        folder = place.parent if place.name == REPORT else place
+        if (folder / RESULT).is_file():
+            return folder / RESULT
+        if names := run_names(folder):
+            return folder / names[0] / RESULT
+    for home in audit_folders(out):
+        if str(run) in run_names(home):
+            return home / run / RESULT
+    near = suggest(str(run), [home.name for home in audit_folders(out)])
+    raise InputError(
+        f'no stored run "{run}"{near}: give a run\'s folder, its {RESULT}, or the name of an '
+        f"audit under {out} (--out)"
+    )
+
+
+def load_run(run: str | Path, out: Path) -> tuple[Record, Path]:
+    """The stored run, and its folder."""
+    path = find_run(run, out)
+    try:
+        return Record.from_json(path.read_bytes()), path.parent
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def audit_folders(out: Path) -> list[Path]:
+    return [home for home in sorted(out.glob("*")) if run_names(home)]
