@@ -1,0 +1,154 @@
+"""Lines and scatters: one value against another, or against time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import groupby
+
+from markupsafe import Markup
+
+from evenhand.core.blocks import Chart
+from evenhand.report.charts import scale as scales
+from evenhand.report.charts import svg
+from evenhand.report.charts.data import Mark
+from evenhand.report.charts.scale import Scale
+from evenhand.report.charts.svg import FAINT, INK, MUTED, Panel
+
+TOP, BOTTOM, RIGHT = 28.0, 208.0, 0.96
+MOST_POINTS = 14
+"""A longer line gets its series' shape only now and then."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    along: Scale
+    value: Scale
+    place: Callable[[Mark], float]
+    left: float
+
+    def x(self, along: float) -> float:
+        return self.left + (RIGHT - self.left) * self.along.share(along)
+
+    def y(self, value: float) -> float:
+        return BOTTOM - (BOTTOM - TOP) * self.value.share(value)
+
+    def at(self, mark: Mark) -> tuple[float, float]:
+        return self.x(self.place(mark)), self.y(mark.value or 0)
+
+
+def draw(chart: Chart, marks: list[Mark], scale: Scale, letters: int) -> Panel:
+    along, place = _along(chart, marks)
+    frame = Frame(along, scale, place, (max(len(words) for _, words in scale.ticks) + 2) / letters)
+    drawn = _axes(chart, frame)
+    ordered = sorted(marks, key=lambda mark: (mark.series, place(mark)))
+    for _, group in groupby(ordered, lambda mark: mark.series):
+        own = list(group)
+        drawn += _joined(own, frame) if chart.kind == "lines" else _whiskers(own, frame)
+        every = -(-len(own) // MOST_POINTS) if chart.kind == "lines" else 1
+        for index, mark in enumerate(own):
+            alone = all(other.value is None for other in own[max(index - 1, 0) : index + 2 : 2])
+            ringed = mark.marked and mark.label is None
+            if mark.value is not None and (index % every == 0 or alone or ringed):
+                drawn.append(
+                    svg.point(*frame.at(mark), mark.series, solid=mark.solid, ringed=ringed)
+                )
+    return Panel(drawn + _labels(chart, ordered, frame, letters), BOTTOM + 38)
+
+
+def _along(chart: Chart, marks: list[Mark]) -> tuple[Scale, Callable[[Mark], float]]:
+    if not any(isinstance(mark.along, str) for mark in marks):
+        values = [float(mark.along) for mark in marks]
+        log = chart.log and min(values) > 0
+        scale = scales.logarithmic(values) if log else scales.linear(values, chart.along.format)
+        return scale, lambda mark: float(mark.along)
+    moments = {mark.name: scales.moment(str(mark.along)) for mark in marks}
+    places = {name: moment for name, moment in moments.items() if moment is not None}
+    if len(places) == len(moments):
+        return scales.dated({at: name for name, at in places.items()}), lambda m: places[m.name]
+    places = {name: place for place, name in enumerate(moments)}
+    return scales.ordinal(list(places)), lambda mark: places[mark.name]
+
+
+def _axes(chart: Chart, frame: Frame) -> list[Markup]:
+    unit = ", points" if chart.value.format == "points" else ""
+    drawn = [svg.text(chart.value.heading + unit, 0, 12, fill=MUTED, small=True)]
+    for tick, words in frame.value.ticks:
+        y = frame.y(tick)
+        drawn.append(svg.line(frame.left, y, RIGHT, y, FAINT))
+        drawn.append(svg.text(words, frame.left - 0.02, y + 4, "end", fill=MUTED, small=True))
+    for tick, words in frame.along.ticks:
+        x = frame.x(tick)
+        anchor = "end" if x > 0.9 and len(words) > 3 else "middle"
+        drawn.append(svg.line(x, BOTTOM, x, BOTTOM + 4, MUTED))
+        x = 1 if anchor == "end" else x
+        drawn.append(svg.text(words, x, BOTTOM + 17, anchor, fill=MUTED, small=True))
+    unit = ", points" if chart.along.format == "points" else ""
+    heading, middle = chart.along.heading + unit, (frame.left + RIGHT) / 2
+    drawn.append(svg.text(heading, middle, BOTTOM + 33, "middle", fill=MUTED, small=True))
+    if chart.rule:
+        y = frame.y(chart.rule[0])
+        drawn.append(svg.line(frame.left, y, RIGHT, y, INK, 1.25, "3 2"))
+    low, high = max(frame.along.low, frame.value.low), min(frame.along.high, frame.value.high)
+    if chart.diagonal and low < high:
+        drawn.append(svg.line(frame.x(low), frame.y(low), frame.x(high), frame.y(high), MUTED))
+    return drawn
+
+
+def _joined(marks: list[Mark], frame: Frame) -> list[Markup]:
+    """A line with its band. An undefined value breaks both."""
+    colour, dash = svg.colour_of(marks[0].series), svg.dash_of(marks[0].series)
+    shapes, lone = [], []
+    for defined, group in groupby(marks, lambda mark: mark.value is not None):
+        run = list(group)
+        if not defined:
+            continue
+        banded = [(frame.at(m)[0], m.interval) for m in run if m.interval]
+        lone += run if len(banded) == 1 else []
+        edge = [(x, frame.y(low)) for x, (low, _) in banded]
+        edge += [(x, frame.y(high)) for x, (_, high) in reversed(banded)]
+        if len(banded) > 1:
+            shapes.append(svg.tag("polygon", points=_path(edge), fill=colour, opacity=0.12))
+        stroke = {"stroke": colour, "stroke_width": 2, "stroke_dasharray": dash, "fill": "none"}
+        path = _path([frame.at(mark) for mark in run])
+        shapes.append(
+            svg.tag("polyline", points=path, vector_effect="non-scaling-stroke", **stroke)
+        )
+    # Points cannot be given in per cent, so these shapes are stretched to the panel's width.
+    box = {"viewBox": f"0 0 100 {BOTTOM + 2}", "preserveAspectRatio": "none"}
+    return [svg.tag("svg", *shapes, height=BOTTOM + 2, **box), *_whiskers(lone, frame)]
+
+
+def _path(points: list[tuple[float, float]]) -> str:
+    return " ".join(f"{100 * x:.2f},{y:.1f}" for x, y in points)
+
+
+def _whiskers(marks: list[Mark], frame: Frame) -> list[Markup]:
+    return [
+        svg.line(x, frame.y(mark.interval[0]), x, frame.y(mark.interval[1]), svg.colour_of(series))
+        for mark in marks
+        if mark.interval and mark.value is not None
+        for x, series in [(frame.at(mark)[0], mark.series)]
+    ]
+
+
+def _labels(chart: Chart, marks: list[Mark], frame: Frame, letters: int) -> list[Markup]:
+    """On lines, an upright rule at each label; on a scatter, the words beside their point."""
+    upright = chart.kind == "lines"
+    wanted = {
+        (frame.at(mark)[0], TOP + 10 if upright else frame.at(mark)[1] + 4, mark.label): None
+        for mark in marks
+        if mark.label and (upright or mark.value is not None)
+    }
+    drawn: list[Markup] = []
+    taken: list[tuple[float, float, float]] = []
+    for x, y, label in wanted:
+        width, leftward = len(label) / letters, x > 0.55
+        start = x - 0.025 - width if leftward else x + 0.025
+        while any(abs(y - row) < 12 and start < b and a < start + width for row, a, b in taken):
+            y += 12
+        taken.append((y, start, start + width))
+        if upright:
+            drawn.append(svg.line(x, TOP, x, BOTTOM, MUTED, 1, "1 3"))
+        anchor, end = ("end", start + width) if leftward else (None, start)
+        if y <= BOTTOM + 4:
+            drawn.append(svg.text(label, end, y, anchor, small=True))
+    return drawn
