@@ -1,10 +1,11 @@
 """The audit of recorded decisions or scores."""
 
+from pathlib import Path
 from typing import Any
 
 from evenhand.flows.pipeline import begin, pipeline
 from evenhand.settings import load_settings
-from evenhand.tasks.audit import analyse, measure, read_decisions, schema_gate, subgroup_gate
+from evenhand.tasks.audit import analyse, review, ripeness, measure, read_decisions, schema_gate, subgroup_gate
 from evenhand.tasks.publish import Published, publish
 
 
@@ -21,7 +22,8 @@ def audit_flow(
     """
     settings = begin(load_settings(config, overrides))
     table, settings = read_decisions(settings)
-    reading, gates = schema_gate(table, settings)
+    reading, gates = schema_gate(ripeness(Path(out), table, settings), settings)
     case = measure(reading, settings)
     gates += subgroup_gate(case)
-    return publish("audit", analyse(case), gates, out)
+    case = analyse(case)
+    return publish("audit", case, gates, out, review=review(Path(out), case))

@@ -2,12 +2,14 @@
 
 BREACH, INCONCLUSIVE = "Breach", "Inconclusive"
 GATE_FAILED, BAD_INPUT, UNAVAILABLE = "GateFailed", "BadInput", "SourceUnavailable"
+NO_ROWS = "NoRows"
 
 _STATUSES = {
     "Completed": 0,
     GATE_FAILED: 2,
     BAD_INPUT: 2,
     UNAVAILABLE: 2,
+    NO_ROWS: 2,
     BREACH: 3,
     INCONCLUSIVE: 3,
 }

@@ -3,11 +3,15 @@
 import os
 import re
 from collections.abc import Callable
+from contextlib import ExitStack
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import wraps
+from inspect import signature
 from typing import Any, ParamSpec
 
 from prefect import Flow
+from prefect.runtime import flow_run
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
@@ -15,13 +19,23 @@ from evenhand import __version__
 from evenhand.core.checks import GateFailed
 from evenhand.errors import InputError, SourceUnavailable
 from evenhand.flows import endings
+from evenhand.history.notices import Conditions, Trouble, trouble
 from evenhand.settings import Settings
+from evenhand.sources.period import EmptyPeriod
+from evenhand.tasks.exclusion import only_run
 from evenhand.tasks.failure import RunFailed, redacted
+from evenhand.tasks.notify import tell
 from evenhand.tasks.publish import Published, attach_failed_gate
 
 P = ParamSpec("P")
 
-_subject: ContextVar[Settings | None] = ContextVar("subject", default=None)
+_FAILURES: list[tuple[type[Exception], str, Trouble]] = [
+    (GateFailed, endings.GATE_FAILED, "gate"),
+    (EmptyPeriod, endings.NO_ROWS, "stale"),
+    (SourceUnavailable, endings.UNAVAILABLE, "crash"),
+    (InputError, endings.BAD_INPUT, "crash"),
+    (Exception, "Failed", "crash"),
+]
 
 
 class VerdictReached(Exception):
@@ -32,34 +46,73 @@ class VerdictReached(Exception):
         self.published = published
 
 
+@dataclass
+class _Run:
+    out: str
+    settings: Settings | None = None
+    held: ExitStack = field(default_factory=ExitStack)
+
+    def finished(self, published: Published) -> State[Any]:
+        self._tell({"gate": {}, "crash": {}, **published.conditions})
+        result = published.result
+        headline = result.summary["headline"]
+        if result.kind == "audit" and self.settings and self.settings.fails(result.verdict):
+            name = endings.BREACH if result.verdict == "breach" else endings.INCONCLUSIVE
+            return Failed(name=name, message=headline, data=VerdictReached(headline, published))
+        return Completed(message=headline, data=published)
+
+    def failed(self, failure: RunFailed) -> State[Any]:
+        error = failure.error or failure
+        name, kind = next((n, k) for cause, n, k in _FAILURES if isinstance(error, cause))
+        if isinstance(error, GateFailed):
+            attach_failed_gate(self.settings.title if self.settings else "run", error)
+        self._tell(trouble(kind, str(failure)))
+        return Failed(name=name, message=str(failure), data=failure)
+
+    def _tell(self, conditions: Conditions) -> None:
+        if self.settings:
+            tell(self.out, self.settings.title, self.settings.notify, conditions, flow_run.ui_url)
+
+
+_run: ContextVar[_Run] = ContextVar("run")
+
+
 def task_runner() -> TaskRunner[Any]:
     """Where the jobs of `as_tasks` run."""
     return ThreadPoolTaskRunner(max_workers=os.cpu_count())
 
 
 def begin(settings: Settings) -> Settings:
-    """Says what the run is about, so that a failure can be put down to it."""
-    _subject.set(settings)
+    """Says what the run is about, and waits until no other run of that name is under way."""
+    run = _run.get()
+    if run.settings is None:
+        run.held.enter_context(only_run(run.out, settings.title))
+    run.settings = settings
     return settings
 
 
-def pipeline(name: str) -> Callable[[Callable[P, Published]], Flow[P, Any]]:
-    """Use in place of `@flow`. The run ends in one of the states of `endings`."""
+def pipeline(name: str) -> Callable[[Callable[P, Published]], "Pipeline[P]"]:
+    """Use in place of `@flow`, on a function with an `out`. It ends in a state of `endings`."""
+    return lambda body: Pipeline(name, body)
 
-    def decorate(body: Callable[P, Published]) -> Flow[P, Any]:
+
+class Pipeline(Flow[P, Any]):
+    def __init__(self, name: str, body: Callable[P, Published]) -> None:
         @wraps(body)
-        def run(*args: P.args, **kwargs: P.kwargs) -> State[Any]:
-            token = _subject.set(None)
-            try:
-                return _finished(body(*args, **kwargs))
-            except Exception as error:
-                failure, settings = redacted(error), _subject.get()
-            finally:
-                _subject.reset(token)
-            return _failed(failure, settings)
+        def guarded(*args: P.args, **kwargs: P.kwargs) -> State[Any]:
+            given = signature(body).bind(*args, **kwargs)
+            given.apply_defaults()
+            run = _Run(str(given.arguments["out"]))
+            with run.held:
+                run.held.callback(_run.reset, _run.set(run))
+                try:
+                    return run.finished(body(*args, **kwargs))
+                except Exception as error:
+                    failure = redacted(error)
+                return run.failed(failure)
 
-        return _DiscreetFlow(
-            run,
+        super().__init__(
+            guarded,
             name=name,
             version=__version__,
             task_runner=task_runner(),
@@ -69,32 +122,8 @@ def pipeline(name: str) -> Callable[[Callable[P, Published]], Flow[P, Any]]:
             # Prefect's refusal would quote the value. Ours, from the settings, does not.
             validate_parameters=False,
         )
+        self.body = body
 
-    return decorate
-
-
-def _finished(published: Published) -> State[Any]:
-    result, settings = published.result, _subject.get()
-    headline = result.summary["headline"]
-    if result.kind == "audit" and settings and settings.fails(result.verdict):
-        name = endings.BREACH if result.verdict == "breach" else endings.INCONCLUSIVE
-        return Failed(name=name, message=headline, data=VerdictReached(headline, published))
-    return Completed(message=headline, data=published)
-
-
-def _failed(failure: RunFailed, settings: Settings | None) -> State[Any]:
-    name = "Failed"
-    if isinstance(failure.error, GateFailed):
-        name = endings.GATE_FAILED
-        attach_failed_gate(settings.title if settings else "run", failure.error)
-    elif isinstance(failure.error, SourceUnavailable):
-        name = endings.UNAVAILABLE
-    elif isinstance(failure.error, InputError):
-        name = endings.BAD_INPUT
-    return Failed(name=name, message=str(failure), data=failure)
-
-
-class _DiscreetFlow(Flow[P, Any]):
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """What Prefect stores: which settings were overridden, and no URL's credentials."""
         shown = {key: _without_credentials(value) for key, value in parameters.items()}

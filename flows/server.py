@@ -7,8 +7,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryFile
+from typing import Any
 
+from evenhand.errors import InputError
+
+DEFAULT_PORT = 4200
 STOP_SECONDS = 60
+ADDRESS_FILE = "evenhand-server.url"
+"""In Prefect's home: where `evenhand serve` last started a server."""
 
 
 class ServerFailed(Exception):
@@ -19,11 +25,11 @@ class LocalServer:
     """Starts at once, so that it warms up while we import. Without a port it is temporary."""
 
     def __init__(self, port: int | None = None, host: str = "127.0.0.1") -> None:
-        self.temporary = port is None
-        self.password = secrets.token_hex(16) if self.temporary else None
-        self._log = TemporaryFile("w+") if self.temporary else None  # noqa: SIM115
+        temporary = port is None
+        self.password = secrets.token_hex(16) if temporary else None
+        self._log = TemporaryFile("w+") if temporary else None  # noqa: SIM115
         secret = {"PREFECT_SERVER_API_AUTH_STRING": self.password} if self.password else {}
-        place = [] if port is None else [host, str(port)]
+        place = [] if temporary else [host, str(port)]
         # It stops when its standard input closes, which even `kill -9` of this process brings about.
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "evenhand.flows.server_process", *place],
@@ -37,13 +43,16 @@ class LocalServer:
 
     def wait_for_url(self) -> str:
         assert self.process.stdout
-        if url := str(self.process.stdout.readline()).strip():
-            return url
+        said = str(self.process.stdout.readline()).strip()
+        if said.startswith("http://"):
+            return said
+        if said:
+            raise InputError(said)
         self.process.wait()
         reason = ""
         if self._log:
             self._log.seek(0)
-            reason = ":\n" + "".join(self._log.readlines()[-5:])
+            reason = ":\n" + "".join(self._log.readlines()[-5:]).rstrip()
         raise ServerFailed(f"the Prefect server did not start{reason}")
 
     def stop(self) -> None:
@@ -68,25 +77,43 @@ def starting(port: int | None = None, host: str = "127.0.0.1") -> Iterator[Local
 
 
 @contextmanager
-def connected(server: LocalServer | None) -> Iterator[None]:
-    """Points Prefect at `server`, unless another is configured, and sends it everything."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-    from prefect.settings import (
-        PREFECT_API_AUTH_STRING,
-        PREFECT_API_URL,
-        get_current_settings,
-        temporary_settings,
-    )
+def connected(server: LocalServer | None) -> Iterator[LocalServer | None]:
+    """Points Prefect at `server` and yields it, unless another is configured."""
+    from prefect.settings import get_current_settings
+
+    own = None if get_current_settings().api.url else server
+    with _pointed_at(own.wait_for_url(), own.password) if own else _pointed_at(None):
+        yield own
+
+
+@contextmanager
+def connected_to_served(port: int | None) -> Iterator[None]:
+    """Points Prefect at the configured server, or else at the one that `serve` started."""
+    from prefect.settings import get_current_settings
 
     settings = get_current_settings()
-    updates = {}
-    if server and not settings.api.url:
-        updates = {
-            PREFECT_API_URL: server.wait_for_url(),
-            PREFECT_API_AUTH_STRING: server.password or settings.server.api.auth_string,
-        }
-    with temporary_settings(updates):
+    url: str | None = f"http://127.0.0.1:{port or DEFAULT_PORT}/api"
+    if port is None and settings.api.url:
+        url = None
+    elif port is None and (settings.home / ADDRESS_FILE).is_file():
+        url = (settings.home / ADDRESS_FILE).read_text()
+    with _pointed_at(url):
+        yield
+
+
+@contextmanager
+def _pointed_at(url: str | None, password: str | None = None) -> Iterator[None]:
+    """On leaving, it sends the logs and events that are still queued."""
+    from prefect import settings
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    updates: dict[Any, Any] = {}
+    if url:
+        updates = {settings.PREFECT_API_URL: url, settings.PREFECT_UI_URL: url.removesuffix("/api")}
+        if secret := password or settings.PREFECT_SERVER_API_AUTH_STRING.value():
+            updates[settings.PREFECT_API_AUTH_STRING] = secret
+    with settings.temporary_settings(updates):
         try:
             yield
         finally:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from prefect.blocks.system import Secret
 
 from evenhand.analyses import ANALYSES, Analysis
 from evenhand.api import steps
@@ -14,6 +16,10 @@ from evenhand.core.reading import Reading, admit
 from evenhand.core.table import Table
 from evenhand.expectations.gate import validate, validate_own
 from evenhand.settings import Settings
+from evenhand.errors import InputError
+from evenhand.history.review import review_run
+from evenhand.history.ripeness import against_history
+from evenhand.sources.secrets import secrets_from
 from evenhand.tasks.step import as_tasks, step
 
 if TYPE_CHECKING:
@@ -21,11 +27,25 @@ if TYPE_CHECKING:
 
 
 def read(settings: Settings) -> Table:
-    return step("read", settings.retry_delays)(steps.load)(settings)
+    with secrets_from(_secret):
+        return step("read", settings.retry_delays)(steps.load)(settings)
 
 
 def read_decisions(settings: Settings) -> tuple[Table, Settings]:
-    return step("read", settings.retry_delays)(load_decisions)(settings)
+    with secrets_from(_secret):
+        return step("read", settings.retry_delays)(load_decisions)(settings)
+
+
+def _secret(name: str) -> str:
+    try:
+        secret: Any = Secret.load(name, _sync=True)  # type: ignore[call-arg]
+    except ValueError:
+        raise InputError(f'this Prefect server has no Secret block "{name}"') from None
+    return str(secret.get())
+
+
+ripeness = step("ripeness of outcomes")(against_history)
+review = step("history and alerts")(review_run)
 
 
 @step("schema gate")

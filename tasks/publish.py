@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +15,8 @@ from evenhand.case import Case
 from evenhand.core.checks import Checked, GateFailed, gate_section
 from evenhand.core.record import Kind, plain_rows
 from evenhand.core.section import Section
+from evenhand.history.notices import Conditions
+from evenhand.history.review import Review
 from evenhand.history.store import save_run
 from evenhand.report.markdown import escape_markdown, markdown
 from evenhand.tasks.step import step
@@ -36,14 +38,24 @@ class Published:
     result: Result
     folder: Path
     """Holds report.html and result.json."""
+    conditions: Conditions = field(default_factory=dict)
+    """What history says is wrong now."""
 
 
 @step("report")
 def publish(
-    kind: Kind, case: Case, gates: Sequence[Checked], out: str, extra: Sequence[Section] = ()
+    kind: Kind,
+    case: Case,
+    gates: Sequence[Checked],
+    out: str,
+    extra: Sequence[Section] = (),
+    review: Review | None = None,
 ) -> Published:
-    result = assemble(kind, case, gates, extra, flow_run.id)
-    published = Published(result, save_run(Path(out), result, case.counts))
+    """With a `review`, the run becomes an entry in its audit's history."""
+    sections = [*(review.sections if review else ()), *extra]
+    result = assemble(kind, case, gates, sections, flow_run.id)
+    folder = save_run(Path(out), result, review)
+    published = Published(result, folder, review.conditions if review else {})
     attach(published)
     return published
 
