@@ -5,7 +5,15 @@ from typing import Any
 
 from evenhand.flows.pipeline import begin, pipeline
 from evenhand.settings import load_settings
-from evenhand.tasks.audit import analyse, review, ripeness, measure, read_decisions, schema_gate, subgroup_gate
+from evenhand.tasks.audit import (
+    analyse,
+    measure,
+    read_decisions,
+    review,
+    ripeness,
+    schema_gate,
+    subgroup_gate,
+)
 from evenhand.tasks.publish import Published, publish
 
 

@@ -22,9 +22,11 @@ def is_loopback(host: str) -> bool:
 
 
 def same_origin_only(app: App, *, any_host: bool) -> App:
-    """Without `any_host`, which suits a server with a password, it must be called by a local name."""
+    """`any_host` suits a server with a password. Otherwise it answers only to a local name."""
 
-    async def guarded(scope: Message, receive: Callable[[], Awaitable[Message]], send: Send) -> None:
+    async def guarded(
+        scope: Message, receive: Callable[[], Awaitable[Message]], send: Send
+    ) -> None:
         if scope["type"] == "lifespan" or _welcome(dict(scope["headers"]), any_host):
             await app(scope, receive, send)
         elif scope["type"] == "websocket":

@@ -116,7 +116,9 @@ def report_crash(flow: object, flow_run: FlowRun, state: State[Any]) -> None:
 
 def print_ending(flow: object, flow_run: FlowRun, state: State[Any]) -> None:
     name, _ = _deployed(flow_run)
-    print(f"{state.timestamp:%Y-%m-%d %H:%M} UTC  {name}  {state.name}: {state.message}", flush=True)
+    print(
+        f"{state.timestamp:%Y-%m-%d %H:%M} UTC  {name}  {state.name}: {state.message}", flush=True
+    )
 
 
 for _flow in (audit, study):

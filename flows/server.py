@@ -30,7 +30,7 @@ class LocalServer:
         self._log = TemporaryFile("w+") if temporary else None  # noqa: SIM115
         secret = {"PREFECT_SERVER_API_AUTH_STRING": self.password} if self.password else {}
         place = [] if temporary else [host, str(port)]
-        # It stops when its standard input closes, which even `kill -9` of this process brings about.
+        # It stops when its standard input closes, as it does even on `kill -9` of this process.
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "evenhand.flows.server_process", *place],
             stdin=subprocess.PIPE,
@@ -82,7 +82,7 @@ def connected(server: LocalServer | None) -> Iterator[LocalServer | None]:
     from prefect.settings import get_current_settings
 
     own = None if get_current_settings().api.url else server
-    with _pointed_at(own.wait_for_url(), own.password) if own else _pointed_at(None):
+    with pointed_at(own.wait_for_url(), own.password) if own else pointed_at(None):
         yield own
 
 
@@ -97,12 +97,12 @@ def connected_to_served(port: int | None) -> Iterator[None]:
         url = None
     elif port is None and (settings.home / ADDRESS_FILE).is_file():
         url = (settings.home / ADDRESS_FILE).read_text()
-    with _pointed_at(url):
+    with pointed_at(url):
         yield
 
 
 @contextmanager
-def _pointed_at(url: str | None, password: str | None = None) -> Iterator[None]:
+def pointed_at(url: str | None, password: str | None = None) -> Iterator[None]:
     """On leaving, it sends the logs and events that are still queued."""
     from prefect import settings
     from prefect.events.worker import EventsWorker

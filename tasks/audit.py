@@ -14,11 +14,11 @@ from evenhand.core.checks import Checked, enforce
 from evenhand.core.decoding import decode
 from evenhand.core.reading import Reading, admit
 from evenhand.core.table import Table
-from evenhand.expectations.gate import validate, validate_own
-from evenhand.settings import Settings
 from evenhand.errors import InputError
+from evenhand.expectations.gate import validate, validate_own
 from evenhand.history.review import review_run
 from evenhand.history.ripeness import against_history
+from evenhand.settings import Settings
 from evenhand.sources.secrets import secrets_from
 from evenhand.tasks.step import as_tasks, step
 

@@ -71,7 +71,9 @@ def _claim(service: "Service", stack: ExitStack) -> None:
     try:
         stack.enter_context(lock_of(service.out, service.name, "serve").acquire(timeout=0))
     except Timeout:
-        raise InputError(f"{service.full_name} is already being served from {service.out}") from None
+        raise InputError(
+            f"{service.full_name} is already being served from {service.out}"
+        ) from None
 
 
 def _check_links(services: Sequence["Service"]) -> None:
