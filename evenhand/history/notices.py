@@ -1,7 +1,7 @@
 """Tells people once when something goes wrong, and once when it ends."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -14,7 +14,7 @@ from evenhand.history.layout import audit_folder
 Trouble = Literal["alert", "stale", "gate", "crash"]
 Conditions = dict[Trouble, dict[str, str]]
 """Per kind, what is wrong now, as words under a stable key. A kind left out is not known."""
-TOLD = "told.json"
+TOLD = ".told.json"
 LOCK_SECONDS = 120
 _ENDED: dict[Trouble, str] = {
     "alert": "The alert has ended. It was: {}",
@@ -38,9 +38,13 @@ def trouble(kind: Trouble, text: str) -> Conditions:
 
 
 def announce(
-    out: Path, name: str, conditions: Conditions, send: Callable[[Change], object]
+    out: Path,
+    name: str,
+    conditions: Conditions,
+    send: Callable[[Change], object],
+    audience: str = "events",
 ) -> list[Change]:
-    """Calls `send` for each change from what was last told, and returns those changes.
+    """Calls `send` for each change from what `audience` was last told, and returns those changes.
 
     A change is marked as told only once `send` returns, so one that raises or is killed is sent
     again by the next run.
@@ -50,24 +54,37 @@ def announce(
     changes = []
     # The system frees this lock when its holder dies.
     with FileLock(home / ".told.lock", timeout=LOCK_SECONDS):
-        told = _told(home)
+        everyone = _told(home)
+        if audience not in everyone:
+            everyone[audience] = {}
+            replace_file(home / TOLD, json.dumps(everyone).encode())
+        told = everyone[audience]
         for kind, now in conditions.items():
-            before = told.get(kind, {})
-            ended = {key: text for key, text in before.items() if key not in now}
-            begun = {key: text for key, text in now.items() if key not in before}
-            kept = {key: text for key, text in before.items() if key in now}
-            for raised, which, after in ((False, ended, kept), (True, begun, kept | begun)):
-                if which:
-                    text = " ".join(which.values())
-                    change = Change(kind, raised, text if raised else _ENDED[kind].format(text))
-                    send(change)
-                    changes.append(change)
-                    told[kind] = after
-                    replace_file(home / TOLD, json.dumps(told).encode())
+            for change, after in _changes(kind, told.get(kind, {}), now):
+                send(change)
+                changes.append(change)
+                told[kind] = after
+                replace_file(home / TOLD, json.dumps(everyone).encode())
     return changes
 
 
-def _told(home: Path) -> Conditions:
+def audiences(out: Path, name: str) -> list[str]:
+    """Everyone whom `announce` has been asked to tell."""
+    return list(_told(audit_folder(out, name)))
+
+
+def _changes(
+    kind: Trouble, before: dict[str, str], now: dict[str, str]
+) -> Iterator[tuple[Change, dict[str, str]]]:
+    """Each change, with what has been told once it is sent."""
+    kept = {key: text for key, text in before.items() if key in now}
+    if ended := [text for key, text in before.items() if key not in now]:
+        yield Change(kind, False, _ENDED[kind].format(" ".join(ended))), kept
+    if begun := {key: text for key, text in now.items() if key not in before}:
+        yield Change(kind, True, " ".join(begun.values())), kept | begun
+
+
+def _told(home: Path) -> dict[str, Conditions]:
     try:
         return dict(json.loads((home / TOLD).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
