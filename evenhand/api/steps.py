@@ -48,6 +48,11 @@ def measure(reading: Reading, settings: Settings, model: "Trained | None" = None
     population = model.held_out if model else reading.population
     counts = tally(population)
     judgement = judge(counts, settings, population, withhold=reading.table.unjudged is not None)
+    for name in settings.groups if reading.left_out else ():
+        groups = reading.population.attributes[name]
+        usable = groups.total(reading.population.count) >= settings.gap_size
+        if (groups.known & ~usable & (reading.sizes(name) >= settings.gap_size)).any():
+            judgement = judgement.doubting(name, "blanks leave too few rows of one of its groups")
     return Case(settings, reading, population, counts, judgement, model)
 
 

@@ -80,9 +80,8 @@ def tally(population: Population) -> Counts:
     if decision.dtype != bool:
         return tally(with_whole_decisions(population))
     sums: dict[str, Floats | None] = {"rows": population.count}
-    mass, weight = population.mass, population.weight
-    squares = mass if weight is None or mass is None else mass * weight
-    if weight is not None:
+    mass, squares = population.mass, population.squared_mass
+    if population.weight is not None:
         sums |= {"weight": mass, "weight2": squares}
     if (score := population.score) is not None:
         if not (scored := ~np.isnan(score)).all():

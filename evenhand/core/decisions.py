@@ -24,6 +24,13 @@ def require_rule(settings: Settings) -> None:
         )
 
 
+def scored(population: Population) -> Population:
+    """The rows that have a score."""
+    if population.score is None or not (blank := np.isnan(population.score)).any():
+        return population
+    return population.take(~blank)
+
+
 def sites(population: Population, settings: Settings) -> Ints | None:
     """Codes for the parts of the table that each have the capacity to themselves."""
     if settings.capacity_per is None:

@@ -12,7 +12,7 @@ _HARMLESS = {
     *("attribute", "group", "reference", "metric", "mechanism", "method", "constraint", "reason"),
     *("size", "in_gap", "capacity", "epsilon", "share", "population_share"),
 }
-_SIZES_ONLY = {"representation"}
+_SIZES_ONLY = {"representation", "left_out"}
 
 
 def too_small(everything: Iterable[Rates], min_shown: int) -> set[tuple[str, str]]:

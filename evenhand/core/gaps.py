@@ -5,13 +5,14 @@ from math import ceil, comb, floor, log10
 
 import numpy as np
 
-from evenhand.core.arrays import Bools, divide
+from evenhand.core.arrays import Bools, Floats, divide
+from evenhand.core.contrast import differs, pooled
 from evenhand.core.counts import FN, FP, TN, TP, UNLABELLED_PASSED, UNLABELLED_SELECTED
 from evenhand.core.intervals import ALPHA, critical, wilson
 from evenhand.core.metrics import MEAN_SCORE, RATES
 from evenhand.core.pairs import drawn_together, exact_p, pushed_apart
 from evenhand.core.rates import Estimate, Rates
-from evenhand.core.verdict import Verdict, reaches_gap, rule, stands_apart, under_ratio
+from evenhand.core.verdict import Verdict, reaches_gap, rule, under_ratio
 from evenhand.settings.limits import Limit
 
 NAN = float("nan")
@@ -112,7 +113,8 @@ def check_gap(gap: Gap, rates: Rates, limit: Limit, comparisons: int) -> Gap:
         return replace(gap, reason=f"fewer than two groups {lacking}")
     extremes = rates.levels.index(gap.highest), rates.levels.index(gap.lowest)
     gap = replace(gap, p_value=exact_p(everyone, *extremes))
-    if _outcomes_follow_decisions(rates, gap.metric):
+    # Where only the selected have outcomes, recall is 100% in every group and means nothing.
+    if RATES[gap.metric].spans_decisions and outcomes_follow_decisions(rates):
         return replace(gap, reason="whether an outcome is known depends on the decision")
     estimate = everyone.take(groups)
     ruling = rule(estimate, limit, comparisons)
@@ -122,8 +124,7 @@ def check_gap(gap: Gap, rates: Rates, limit: Limit, comparisons: int) -> Gap:
     if (undefined := rates.in_gap & ~chosen).any():
         group = rates.levels[int(undefined.argmax())]
         return replace(gap, reason=f"it is undefined for {group}: {RATES[gap.metric].undefined}")
-    small = rates.known & ~rates.in_gap & ~np.isnan(everyone.value)
-    if small.any() and stands_apart(everyone.take(small), estimate, limit):
+    if _small_group_differs(rates, everyone, limit):
         return replace(
             gap, reason="a group under the size gate differs from the rest beyond chance"
         )
@@ -136,19 +137,28 @@ def check_gap(gap: Gap, rates: Rates, limit: Limit, comparisons: int) -> Gap:
     return replace(gap, reason=reason, rows_needed=_more_rows(ruling.growth, rates.size.sum()))
 
 
-def _outcomes_follow_decisions(rates: Rates, metric: str) -> bool:
-    """Where only the selected have outcomes, recall is 100% in every group and means nothing."""
-    denominator = RATES[metric].denominator
-    if not RATES[metric].needs_label or len({outcome % 2 for outcome in denominator}) < 2:
-        return False
+def known_by_decision(outcomes: Floats) -> tuple[Floats, Floats]:
+    """Rows with a label, and all rows, as groups × (passed over, selected)."""
+    known = outcomes[:, [TN, FP]] + outcomes[:, [FN, TP]]
+    return known, known + outcomes[:, [UNLABELLED_PASSED, UNLABELLED_SELECTED]]
+
+
+def outcomes_follow_decisions(rates: Rates) -> bool:
+    """Whether labels are surely under half as common on one side of the decision."""
     rows = rates.outcomes[rates.in_gap]
-    unknown = rows[:, [UNLABELLED_PASSED, UNLABELLED_SELECTED]]
-    if not unknown.any():
+    if not rows[:, UNLABELLED_PASSED:].any():
         return False
-    known = rows[:, [TN, FP]] + rows[:, [FN, TP]]
-    known, total = (np.vstack([part, part.sum(axis=0)]) for part in (known, known + unknown))
+    known, total = known_by_decision(np.vstack([rows, rows.sum(axis=0)]))
     low, high = wilson(divide(known, total), total)
     return bool((high < low[:, ::-1] / 2).any())
+
+
+def _small_group_differs(rates: Rates, everyone: Estimate, limit: Limit) -> bool:
+    small = rates.known & ~rates.in_gap & ~np.isnan(everyone.value)
+    if not small.any():
+        return False
+    rest = pooled(everyone, rates.in_gap, without_own=False)
+    return bool(differs(everyone, rest, small, limit, ALPHA / int(small.sum())).any())
 
 
 def _more_rows(growth: float | None, rows: int) -> int | None:

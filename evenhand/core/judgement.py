@@ -1,6 +1,6 @@
 """Every rate, gap and verdict of an audit, from its counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import comb
 
 import numpy as np
@@ -34,6 +34,16 @@ class Judgement:
     @property
     def verdict(self) -> Verdict:
         return worst([gap.verdict for gap in self.checks])
+
+    def doubting(self, attribute: str, reason: str) -> "Judgement":
+        """The same, with nothing cleared for this attribute."""
+        gaps = [
+            replace(gap, verdict="inconclusive", reason=reason)
+            if gap.attribute == attribute and gap.verdict == "clear"
+            else gap
+            for gap in self.gaps
+        ]
+        return replace(self, gaps=gaps)
 
 
 def worst(verdicts: list[Verdict | None]) -> Verdict:

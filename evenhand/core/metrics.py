@@ -19,6 +19,11 @@ class Metric:
     def needs_label(self) -> bool:
         return UNLABELLED_SELECTED not in self.denominator
 
+    @property
+    def spans_decisions(self) -> bool:
+        """Whether it needs the outcomes of both the selected and the passed over."""
+        return self.needs_label and len({outcome % 2 for outcome in self.denominator}) == 2
+
 
 _LABELLED = (TN, FP, FN, TP)
 _EVERYONE = (*_LABELLED, UNLABELLED_PASSED, UNLABELLED_SELECTED)

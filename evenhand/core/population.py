@@ -51,8 +51,21 @@ class Population:
         return self.count * self.weight
 
     @property
+    def squared_mass(self) -> Floats | None:
+        """What each row adds to a sum of squared weights."""
+        return self.mass if self.weight is None or self.mass is None else self.mass * self.weight
+
+    @cached_property
     def people(self) -> int:
         return len(self) if self.count is None else int(self.count.sum())
+
+    @cached_property
+    def independence(self) -> float:
+        """The least share of the rows that are independent: 1 unless people repeat."""
+        if self.person is None or len(self) == 0:
+            return 1.0
+        each = np.bincount(self.person, self.count)
+        return float(each.sum() / (each @ each))
 
     def take(self, rows: Bools | Ints) -> Self:
         """Some of the rows. Every group keeps its code, even one that is left empty."""

@@ -1,6 +1,7 @@
 """Acting on the highest scores only, with the last places shared among tied scores."""
 
 from fractions import Fraction
+from math import ceil
 
 import numpy as np
 
@@ -14,10 +15,10 @@ def cases(capacity: int | str, people: float) -> int:
     return max(1, int(Fraction(capacity.removesuffix("%").strip()) * round(people) / 100))
 
 
-def nth_highest(score: Floats, rank: int, count: Floats | None = None) -> float:
+def nth_highest(score: Floats, rank: float, count: Floats | None = None) -> float:
     """The score of the person at `rank`, from 1. Past the last person, the lowest score."""
     if count is None:
-        index = max(len(score) - rank, 0)
+        index = max(len(score) - ceil(rank), 0)
         return float(np.partition(score, index)[index])
     order = np.argsort(-score)
     index = int(np.searchsorted(np.cumsum(count[order]), rank))
@@ -30,18 +31,24 @@ def median(score: Floats, count: Floats | None = None) -> float:
     return sum(nth_highest(score, rank, count) for rank in middle) / 2
 
 
-def top(score: Floats, capacity: int | str, count: Floats | None = None) -> Floats:
+def fill(score: Floats, places: float, count: Floats | None = None) -> Floats:
     """Each row's chance of a place: 1 above the cut, 0 below it, and an equal share on it."""
 
     def people(rows: Bools) -> float:
         return float(np.count_nonzero(rows) if count is None else count[rows].sum())
 
-    places = cases(capacity, len(score) if count is None else count.sum())
+    if places <= 0:
+        return np.zeros(len(score))
     cut = nth_highest(score, places, count)
     above, tied = score > cut, score == cut
     chance = above.astype(np.float64)
-    chance[tied] = min(1, (places - people(above)) / people(tied))
+    waiting, left = people(tied), places - people(above)
+    chance[tied] = 1 if left >= waiting else left / waiting
     return chance
+
+
+def top(score: Floats, capacity: int | str, count: Floats | None = None) -> Floats:
+    return fill(score, cases(capacity, len(score) if count is None else count.sum()), count)
 
 
 def split_rows(codes: Ints) -> list[Ints]:

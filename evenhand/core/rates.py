@@ -49,6 +49,8 @@ class Rates:
     in_gap: Bools
     outcomes: Floats
     """Real rows, as groups × outcomes."""
+    weights: Floats
+    """The same with survey weights, where there are any."""
     metrics: dict[str, Estimate]
 
 
@@ -68,7 +70,8 @@ def estimate(attribute: Attribute, sums: Sums, labelled: bool, gap_size: int) ->
     size = np.rint(sums["rows"].sum(axis=1)).astype(np.int64)
     known = attribute.known
     in_gap = known & (size >= gap_size)
-    return Rates(attribute.name, attribute.levels, size, known, in_gap, sums["rows"], metrics)
+    rows = sums["rows"]
+    return Rates(attribute.name, attribute.levels, size, known, in_gap, rows, weight, metrics)
 
 
 def _effective(rate: Floats, weight: Floats, squares: Floats) -> Floats:

@@ -5,7 +5,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from evenhand.core.arrays import Bools
+from evenhand.core.arrays import Bools, Floats
 from evenhand.core.decisions import decide
 from evenhand.core.decoding import Decoded
 from evenhand.core.population import BLANK, Population
@@ -27,6 +27,11 @@ class Reading:
     edges: dict[str, list[float]]
     findings: list[Finding]
     digest: str
+
+    def sizes(self, column: str) -> Floats:
+        """Each group's rows in the table, whether or not they can be audited."""
+        parts = self.population, *self.left_out.values()
+        return np.asarray(sum(part.attributes[column].total(part.count) for part in parts))
 
 
 def admit(decoded: Decoded) -> Reading:

@@ -79,16 +79,3 @@ def _shortfall_to_clear(pairs: Pairs, limit: Limit) -> float:
         margin = np.hypot(limit.min_ratio * pairs.reach, pairs.other_reach)
         multiples.append(divide(margin, room)[defined])
     return float(np.nan_to_num(np.concatenate(multiples), nan=np.inf, posinf=np.inf).max())
-
-
-def stands_apart(small: Estimate, rest: Estimate, limit: Limit) -> bool:
-    """Whether a group under the size gate differs from the rest by the limit and beyond chance."""
-    rate, size = rest.numerator.sum() / rest.denominator.sum(), rest.effective.sum()
-    alpha = ALPHA / len(small.value)
-    low, high = newcombe(small.value, small.effective, rate, size, critical(alpha))
-    over = over_limit(np.maximum(small.value, rate), np.minimum(small.value, rate), limit)
-    suspects = small.take(over & ((low > 0) | (high < 0)))
-    return any(
-        fisher(value * rows, rows, rate * size, size) < alpha
-        for value, rows in set(zip(suspects.value, suspects.effective, strict=True))
-    )

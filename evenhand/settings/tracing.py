@@ -40,8 +40,10 @@ class TracingSettings(ColumnSettings):
     verified_label: str | None = Field(
         None, description="a column with the re-checked outcome of some rows, blank in the rest"
     )
-    under_recording: Share = Field(
-        0.2, lt=1, description="the share of a group's true positives that the record may miss"
+    under_recording: Annotated[float, Field(ge=0, le=0.9)] | None = Field(
+        None,
+        description="the share of a group's true positives that the record may miss; in a study, "
+        "`miss_rate`",
     )
 
     def columns(self) -> list[str]:

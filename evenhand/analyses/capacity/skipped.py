@@ -1,0 +1,68 @@
+"""Whether the limit on capacity itself, and not the ranking alone, leaves a group behind."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evenhand.case import Case
+from evenhand.core.arrays import Floats, Ints
+from evenhand.core.contrast import SOURCE_ALPHA, differs, pooled
+from evenhand.core.counts import tally
+from evenhand.core.decisions import scored
+from evenhand.core.intervals import ALPHA
+from evenhand.core.judgement import rates_of
+from evenhand.core.metrics import metric_words
+from evenhand.core.population import Population
+from evenhand.core.ranking import top_within
+from evenhand.core.section import Finding
+from evenhand.core.words import about, percent
+from evenhand.settings.limits import Limit
+
+
+def skipped(case: Case, limited: Population, sites: Ints | None) -> tuple[list[Finding], int]:
+    """Findings for groups that do worse at capacity *and* lose more to it; and the looks taken."""
+    settings = case.settings
+    due = _due(case, limited, sites)
+    if due is None:
+        return [], 0
+    metric = "selection_rate" if limited.label is None else "recall"
+    limit = Limit(max_gap=settings.tolerance, min_ratio=0.8)
+    # Of the people who would be selected with no limit, those who still get a place.
+    waiting = limited.take(due > 0)
+    chance = np.minimum(waiting.decision / due[due > 0], 1)
+    people = due[due > 0] * (1 if waiting.count is None else waiting.count)
+    waiting = replace(waiting, decision=chance, count=people)
+    counts, waiting_counts = tally(limited), tally(waiting)
+    looks = sum(int(case.judgement.rates[name].in_gap.sum()) for name in settings.groups)
+    findings = []
+    for name in settings.groups:
+        rates = rates_of(counts, (name,), settings, limited)
+        served = rates.metrics[metric]
+        kept = rates_of(waiting_counts, (name,), settings, waiting).metrics[metric]
+        rest, rest_kept = (pooled(e, rates.in_gap, without_own=True) for e in (served, kept))
+        behind = rates.in_gap & (served.value < rest.value) & (kept.value < rest_kept.value)
+        behind = differs(served, rest, behind, limit, 2 * SOURCE_ALPHA / max(looks, 1))
+        # Both tests must pass, so only the first needs to allow for the number of groups.
+        for code in np.flatnonzero(differs(kept, rest_kept, behind, limit, ALPHA)):
+            real = kept.denominator[code] * rates.size[code] / rates.weights[code].sum()
+            lost = float((rest_kept.value[code] - kept.value[code]) * real)
+            text = (
+                f"By {name}, at a capacity of {settings.capacity[0]}, {metric_words(metric)} is "
+                f"{percent(served.value[code])} for {rates.levels[code]} and "
+                f"{percent(rest.value[code])} for the rest. The limit itself widens that: it cuts "
+                f"about {about(lost)} more of them than it would at the others' rate."
+            )
+            step = "Compare the other ways of sharing the same capacity."
+            findings.append(Finding("capacity-skips", "warning", text, step, name, rates.levels[code], metric, lost))
+    return sorted(findings, key=lambda finding: -(finding.people or 0))[:3], looks
+
+
+def _due(case: Case, rows: Population, sites: Ints | None) -> Floats | None:
+    """Who would be selected with no limit: as decided, or with a place for every positive."""
+    settings = case.settings
+    if case.model or settings.decision or settings.threshold is not None:
+        return scored(case.population).decision.astype(np.float64)
+    base = case.judgement.overall.metrics.get("base_rate")
+    if base is None or rows.score is None or not base.value[0] > 0:
+        return None
+    return top_within(rows.score, f"{100 * base.value[0]:.9f}%", rows.count, sites)

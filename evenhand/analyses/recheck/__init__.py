@@ -1,0 +1,136 @@
+"""What does a re-checked sample say about errors in each group's labels?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from evenhand.analyses.recheck.correction import (
+    FALSE_RECORD,
+    MISS,
+    RECORDED,
+    Sample,
+    corrected,
+    draws,
+    point,
+    sample_of,
+)
+from evenhand.case import Case
+from evenhand.core.arrays import Floats
+from evenhand.core.blocks import ATTRIBUTE, GROUP, METRIC, Block, Chart, Column, Grid, Note
+from evenhand.core.contrast import SOURCE_ALPHA
+from evenhand.core.outcomes import LABEL, read_binary
+from evenhand.core.population import Population
+from evenhand.core.recording import CORRECTED, rechecks_needed
+from evenhand.core.section import Finding, NotRun, Section
+from evenhand.core.words import about, percent
+
+DRAWS, TOTAL_DRAWS = 20_000, 400_000
+MATTERS = 0.05
+ERRORS = {
+    MISS: "of true positives are recorded as negative",
+    FALSE_RECORD: "of true negatives are recorded as positive",
+}
+VALUE = Column("value", "After re-checking", "percent", ("low", "high"))
+NAMES = ["attribute", "group", "metric", "rechecked", "recorded", "value", "low", "high"]
+PLAN = [
+    ATTRIBUTE,
+    GROUP,
+    Column("rechecked", "Re-checked", "count"),
+    Column("value", "Miss rate", "percent", ("low", "high")),
+    Column("to_recheck", "Needed in all", "count"),
+]
+
+
+def run(case: Case) -> Section:
+    # In a study every row tells of the record, and only the held-out ones of the model.
+    whole = _Recheck(case, case.reading.population)
+    judged = whole if case.population is case.reading.population else _Recheck(case, case.population)
+    if not whole.groups:
+        raise NotRun(f"needs {case.settings.min_shown} or more re-checked rows in a group")
+    errors = whole.table([MISS, FALSE_RECORD])
+    errors["to_recheck"] = [whole.needed(*group) for group in whole.groups for _ in ERRORS]
+    missing: dict[str, list[str | bool | int | float]] = {"metric": [MISS]}
+    rates = [ATTRIBUTE, GROUP, METRIC, Column("recorded", "As recorded", "percent"), VALUE]
+    blocks: list[Block] = [
+        Note(
+            "The re-checked rows are taken to be right, and to be a random sample of their group "
+            "or of its rows with the same decision and recorded outcome. “Needed in all” is the "
+            f"random sample that measures a miss rate to ± {100 * case.settings.tolerance:g} points."
+        ),
+        Chart("True positives recorded as negative", "label_errors", "intervals", GROUP, VALUE, panel="attribute", where=missing),
+        Grid("Miss rates", "label_errors", PLAN, missing),
+        Grid("Rates against the re-checked outcomes", "corrected", rates, folded=True),
+    ]
+    if any(sample.trust_positives for sample in whole.samples.values()):
+        blocks.insert(1, Note("No recorded positive was re-checked, so all are taken as right."))
+    tables = {"label_errors": errors, "corrected": judged.table(CORRECTED)}
+    looks = len(ERRORS) * len(whole.groups)
+    return Section("recheck", "Re-checked outcomes", blocks, tables, whole.findings(looks), looks)
+
+
+class _Recheck:
+    def __init__(self, case: Case, rows: Population) -> None:
+        self.settings = settings = case.settings
+        self.levels = {name: groups.levels for name, groups in rows.attributes.items()}
+        self.known = {name: groups.known for name, groups in rows.attributes.items()}
+        verified = read_binary(rows.frame[str(settings.verified_label)], LABEL, settings).values
+        self.samples = {name: sample_of(rows, name, verified) for name in settings.groups}
+        self.groups = [
+            (name, int(code))
+            for name, sample in self.samples.items()
+            for code in np.flatnonzero(self.known[name] & (sample.rechecked >= settings.min_shown))
+        ]
+        self.number = int(np.clip(TOTAL_DRAWS // max(len(self.groups), 1), 1_000, DRAWS))
+
+    def part(self, name: str, code: int, *, rest: bool = False) -> Sample:
+        own = np.arange(len(self.levels[name])) == code
+        return self.samples[name].of((self.known[name] & ~own if rest else own).astype(float))
+
+    def plausible(self, sample: Sample, stream: int = 0) -> tuple[Floats, Floats]:
+        return draws(sample, self.number, np.random.default_rng([self.settings.seed, stream]))
+
+    def table(self, metrics: Sequence[str]) -> pd.DataFrame:
+        rows = []
+        for name, code in self.groups:
+            sample = self.part(name, code)
+            (cells, positive), plausible = point(sample), self.plausible(sample)
+            for metric in metrics:
+                value = float(corrected(metric, cells, positive))
+                spread = corrected(metric, *plausible)
+                defined = spread[~np.isnan(spread)]
+                low, high = np.quantile(defined, [0.025, 0.975]) if len(defined) else (0, 1)
+                recorded = float(corrected(metric, cells, RECORDED))
+                interval = np.fmin(low, value), np.fmax(high, value)
+                about_group = name, self.levels[name][code], metric, int(sample.rechecked)
+                rows.append((*about_group, recorded, value, *interval))
+        return pd.DataFrame(rows, columns=NAMES)
+
+    def needed(self, name: str, code: int) -> float:
+        sample = self.part(name, code)
+        miss, base = (corrected(metric, *point(sample)) for metric in (MISS, "base_rate"))
+        return float(rechecks_needed(miss, base, sample.rows.sum(), min(self.settings.tolerance, 0.5)))
+
+    def findings(self, looks: int) -> list[Finding]:
+        found = []
+        for name, code in self.groups:
+            own, rest = self.part(name, code), self.part(name, code, rest=True)
+            if rest.rechecked < self.settings.min_shown:
+                continue
+            for metric, words in ERRORS.items():
+                rate, others = (float(corrected(metric, *point(part))) for part in (own, rest))
+                if not rate - others >= MATTERS:
+                    continue
+                ours, theirs = self.plausible(own), self.plausible(rest, 1)
+                doubts = np.count_nonzero(~(corrected(metric, *ours) > corrected(metric, *theirs)))
+                if (doubts + 1) / (self.number + 1) < SOURCE_ALPHA / looks:
+                    base = float(corrected("base_rate", *point(own)))
+                    people = rate * own.rows.sum() * (base if metric == MISS else 1 - base)
+                    group = self.levels[name][code]
+                    text = (
+                        f"By {name}, re-checking shows that in {group} {percent(rate)} {words} "
+                        f"(about {about(people)} people), against {percent(others)} in the rest."
+                    )
+                    step = f"Check how outcomes are recorded for {group}, then retrain and audit again."
+                    found.append(Finding("labels-differ", "warning", text, step, name, group, people=people))
+        return sorted(found, key=lambda finding: -(finding.people or 0))[:3]

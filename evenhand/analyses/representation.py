@@ -1,0 +1,164 @@
+"""Who is missing from the table, measured against the population?"""
+
+from dataclasses import dataclass
+from math import isclose
+
+import numpy as np
+import pandas as pd
+
+from evenhand.case import Case
+from evenhand.core.arrays import Floats, divide
+from evenhand.core.blocks import ATTRIBUTE, GROUP, METRIC, Block, Chart, Column, Grid, Note
+from evenhand.core.contrast import SOURCE_ALPHA
+from evenhand.core.intervals import critical, wilson
+from evenhand.core.metrics import RATES
+from evenhand.core.population import Population
+from evenhand.core.rates import Rates
+from evenhand.core.section import Finding, Section
+from evenhand.core.values import folded
+from evenhand.core.words import about, listed, percent
+from evenhand.errors import InputError, suggest
+
+# With many rows any shortfall is beyond chance, so it must also be large enough to matter.
+SHORT = 0.95
+SHORTFALL = Column("gap", "Population share minus table share", "points", ("low", "high"))
+COLUMNS = [
+    ATTRIBUTE,
+    GROUP,
+    Column("size", "In the table", "count"),
+    Column("share", "Share of the table", "percent"),
+    Column("population_share", "Share of the population", "percent"),
+    SHORTFALL,
+    Column("absent", "People with no row", "count"),
+]
+REWEIGHTED = [
+    Column("attribute", "Reweighted by"),
+    METRIC,
+    Column("value", "In the table", "percent"),
+    Column("reweighted", "In the population's mix", "percent"),
+    Column("covered", "Population covered", "percent"),
+]
+
+
+@dataclass(frozen=True)
+class Shares:
+    """The table's groups, then those that only the population has."""
+
+    groups: list[str]
+    size: Floats
+    share: Floats
+    expected: Floats
+    absent: Floats
+    effective: float
+
+
+def run(case: Case) -> Section:
+    rows, given = case.reading.population, case.settings.population
+    everything = {name: _shares(rows, name, sizes) for name, sizes in given.items()}
+    looks = sum(map(len, given.values()))
+    blocks: list[Block] = [
+        Chart("Shortfall from the population", "representation", "intervals", GROUP, SHORTFALL, panel="attribute"),
+        Grid("Shares", "representation", COLUMNS),
+    ]
+    findings, reweighted = [], []
+    for name, shares in everything.items():
+        findings += _short(name, shares, looks)
+        reweighted += _reweighted(case.judgement.rates[name], shares)
+        if unlisted := [g for g, e in zip(shares.groups, shares.expected, strict=True) if np.isnan(e)]:
+            blocks.append(Note(f"In {name}, no population figure is given for {listed(unlisted)}."))
+    tables = {
+        "representation": pd.concat([_table(*item) for item in everything.items()], ignore_index=True),
+        "reweighted": pd.DataFrame(reweighted, columns=[column.name for column in REWEIGHTED]),
+    }
+    blocks.append(Grid("Overall rates in the population's mix", "reweighted", REWEIGHTED, folded=True))
+    return Section("representation", "Who is missing", blocks, tables, findings, looks)
+
+
+def _shares(rows: Population, name: str, given: dict[str, float]) -> Shares:
+    attribute = rows.attributes[name]
+    known = int(attribute.known.sum())
+    groups = {level.casefold(): level for level in attribute.levels[:known]}
+    stated = {folded(group): size for group, size in given.items()}
+    unlisted = [level for key, level in groups.items() if key not in stated]
+    for group in given:
+        if folded(group) not in groups and (near := suggest(group, unlisted)):
+            raise InputError(f'population names "{group}", which is not a group in "{name}"{near}')
+        groups.setdefault(folded(group), group)
+    if len(unlisted) == known:
+        raise InputError(f'population names none of the groups in "{name}": {listed(unlisted)}')
+    size, weight, squares = (
+        np.pad(attribute.total(values)[:known], (0, len(groups) - known))
+        for values in (rows.count, rows.mass, rows.squared_mass)
+    )
+    sizes = np.array([stated.get(key, np.nan) for key in groups])
+    total = float(np.nansum(sizes))
+    # Shares that fall short of 1 leave the rest to the other groups. Any other figures are the
+    # whole population, so only the groups that they name can be set against them.
+    partial = total < 0.98 and bool(unlisted)
+    within = np.ones(len(sizes), dtype=bool) if partial else ~np.isnan(sizes)
+    counted = total >= size[within].sum() and not isclose(total, 100, abs_tol=1) and total > 2
+    return Shares(
+        list(groups.values()),
+        size,
+        share=np.where(within, divide(weight, weight[within].sum()), np.nan),
+        expected=sizes if partial else sizes / total,
+        absent=np.maximum(sizes - size, 0) if counted else np.full(len(sizes), np.nan),
+        effective=float(divide(weight[within].sum() ** 2, squares[within].sum()))
+        * rows.independence,
+    )
+
+
+def _table(name: str, shares: Shares) -> pd.DataFrame:
+    low, high = wilson(shares.share, shares.effective)
+    return pd.DataFrame(
+        {
+            "attribute": name,
+            "group": shares.groups,
+            "size": shares.size.astype(int),
+            "share": shares.share,
+            "population_share": shares.expected,
+            "gap": shares.expected - shares.share,
+            "low": shares.expected - high,
+            "high": shares.expected - low,
+            "absent": shares.absent,
+        }
+    )
+
+
+def _short(name: str, shares: Shares, looks: int) -> list[Finding]:
+    _, high = wilson(shares.share, shares.effective, critical(2 * SOURCE_ALPHA / looks))
+    short = (shares.share < SHORT * shares.expected) & (high < shares.expected)
+    # The rows that would bring a group up to its share, the others staying as they are.
+    lacking = divide((shares.expected - shares.share) * shares.size.sum(), 1 - shares.expected)
+    return [
+        Finding(
+            "under-represented",
+            "warning",
+            f"By {name}, {shares.groups[g]} is {percent(shares.share[g])} of the table and "
+            f"{percent(shares.expected[g])} of the population, a shortfall beyond chance.",
+            f"Find out who leaves no row, and collect about {about(lacking[g])} more from "
+            f"{shares.groups[g]}.",
+            name,
+            shares.groups[g],
+            people=float(lacking[g]),
+        )
+        for g in sorted(np.flatnonzero(short), key=lambda g: -lacking[g])[:3]
+    ]
+
+
+def _reweighted(rates: Rates, shares: Shares) -> list[tuple[str, str, float, float, float]]:
+    known = int(rates.known.sum())
+    present = rates.metrics["selection_rate"].denominator[:known]
+    factor = np.nan_to_num(divide(shares.expected[:known], present))
+    covered = float(shares.expected[:known][factor > 0].sum())
+    return [
+        (
+            rates.attribute,
+            metric,
+            float(divide(estimate.numerator.sum(), estimate.denominator.sum())),
+            float(divide(factor @ estimate.numerator[:known], factor @ estimate.denominator[:known])),
+            covered,
+        )
+        for metric, estimate in rates.metrics.items()
+        if metric in RATES and rates.in_gap.any()
+    ]
