@@ -8,9 +8,10 @@ from evenhand.errors import InputError
 if TYPE_CHECKING:
     from evenhand.api.audit import audit
     from evenhand.api.result import Result
+    from evenhand.api.study import study
     from evenhand.settings import Settings
 
-__all__ = ["InputError", "Result", "Settings", "audit"]
+__all__ = ["InputError", "Result", "Settings", "audit", "study"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that `evenhand --help` does not wait for pandas.

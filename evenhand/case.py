@@ -7,7 +7,7 @@ from functools import cached_property
 from os import cpu_count
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from evenhand.core.attribute import Attribute, cross
+from evenhand.core.attribute import Attribute
 from evenhand.core.counts import Counts
 from evenhand.core.focus import Focus, choose_focus
 from evenhand.core.judgement import Judgement
@@ -59,5 +59,4 @@ class Case:
     @cached_property
     def attributes(self) -> list[Attribute]:
         """The group columns of `population`, then their intersections."""
-        own = self.population.attributes
-        return [cross([own[name] for name in names]) for names in self.settings.crossings()]
+        return [self.population.attribute(names) for names in self.settings.crossings()]

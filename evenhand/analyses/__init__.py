@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 from evenhand.case import Case
 from evenhand.core.section import NotRun, Section
+from evenhand.models.failure import ModelError
 
 Need = tuple[str, Callable[[Case], object]]
 
@@ -43,10 +44,16 @@ class Analysis:
             found: Section = import_module(f"{__name__}.{self.key}").run(case)
         except NotRun as reason:
             return Section(self.key, self.title, not_run=str(reason))
+        except ModelError as error:
+            return Section(self.key, self.title, not_run=error.stored, failed=True)
         return found
 
 
 FEATURES = setting("features", "the model's inputs")
+STRATA: Need = (
+    "a column to compare within (strata) or to hold equal (controls)",
+    lambda case: case.settings.strata or case.settings.controls,
+)
 
 ANALYSES = (
     Analysis("gaps", "Gaps between groups"),
@@ -54,7 +61,7 @@ ANALYSES = (
     Analysis("reference", "Against a reference group", (setting("reference", "a group"),)),
     Analysis("profiles", "Hiring and lending tables", (setting("profile", "a profile"),)),
     Analysis("rules", "Hard rules"),
-    Analysis("strata", "Like with like", (setting("strata", "a column to compare within"),)),
+    Analysis("strata", "Like with like", (STRATA,)),
     Analysis("slices", "Slices nobody named", (setting("search", "columns to search"),)),
     Analysis("representation", "Who is missing", (setting("population", "true group sizes"),)),
     Analysis("survivorship", "Whose outcomes are known", (LABEL,)),

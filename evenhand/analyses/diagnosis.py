@@ -1,4 +1,4 @@
-"""Where does the gap come from? Puts what was measured beside the what-ifs, and keeps them apart."""
+"""Where does the gap come from? Keeps what was measured apart from the what-ifs."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,19 @@ import pandas as pd
 
 from evenhand.case import Case
 from evenhand.core.attribute import ALL
-from evenhand.core.blocks import GROUP, Block, Cell, Chart, Column, Grid, Note
+from evenhand.core.blocks import Block, Chart, Column, Grid, Note
 from evenhand.core.focus import Focus
 from evenhand.core.metrics import metric_words
 from evenhand.core.section import Finding, NotRun, Section
 from evenhand.core.tidy import groups_table
 from evenhand.core.words import listed, percent, points
 
-FOUND, FOLLOWS, NO_SIGN, NOT_MEASURED = "found", "may follow from another", "no sign", "not measured"
+FOUND, FOLLOWS, NO_SIGN, NOT_MEASURED = (
+    "found",
+    "may follow from another",
+    "no sign",
+    "not measured",
+)
 SOURCES = ["mechanism", "attribute", "group", "metric", "value"]
 COMPARED = ("selection_rate", "recall", "precision", "accuracy")
 
@@ -31,13 +36,31 @@ class Mechanism:
 
 
 MECHANISMS = (
-    Mechanism("data", "people missing from the data", "representation", ("under-represented", "survivorship"),
-              "Collect more rows from the group", "trained without the group"),
-    Mechanism("label", "errors in the labels", "recheck", ("labels-differ",),
-              "Check how outcomes are recorded", "trained with its positives missed"),
-    Mechanism("deployment", "limited capacity to act", "capacity", ("capacity-skips",),
-              "Share the capacity in another way", "limited to the capacity"),
-)  # fmt: skip
+    Mechanism(
+        "data",
+        "people missing from the data",
+        "representation",
+        ("under-represented", "survivorship"),
+        "Collect more rows from the group",
+        "trained without the group",
+    ),
+    Mechanism(
+        "label",
+        "errors in the labels",
+        "recheck",
+        ("labels-differ",),
+        "Check how outcomes are recorded",
+        "trained with its positives missed",
+    ),
+    Mechanism(
+        "deployment",
+        "limited capacity to act",
+        "capacity",
+        ("capacity-skips",),
+        "Share the capacity in another way",
+        "limited to the capacity",
+    ),
+)
 COLUMNS = [
     Column("source", "Source"),
     Column("status", "In your data"),
@@ -48,7 +71,9 @@ COLUMNS = [
 
 def run(case: Case) -> Section:
     shown = [finding for section in case.earlier.values() for finding in section.findings]
-    evidence = {m.key: [finding for finding in shown if finding.code in m.codes] for m in MECHANISMS}
+    evidence = {
+        m.key: [finding for finding in shown if finding.code in m.codes] for m in MECHANISMS
+    }
     rows = [_measured(case, mechanism, evidence) for mechanism in MECHANISMS]
     if case.model is None and all(row["status"] == NOT_MEASURED for row in rows):
         raise NotRun(
@@ -66,7 +91,9 @@ def run(case: Case) -> Section:
     return Section("diagnosis", "Where the gap comes from", blocks, tables, [finding])
 
 
-def _measured(case: Case, mechanism: Mechanism, evidence: dict[str, list[Finding]]) -> dict[str, str]:
+def _measured(
+    case: Case, mechanism: Mechanism, evidence: dict[str, list[Finding]]
+) -> dict[str, str]:
     section, own = case.earlier.get(mechanism.section), evidence[mechanism.key]
     if own:
         status, text = FOUND, own[0].text
@@ -78,7 +105,11 @@ def _measured(case: Case, mechanism: Mechanism, evidence: dict[str, list[Finding
         status, text = NO_SIGN, "No group differs from the rest by much and beyond chance."
     # Scores learnt from wrong labels or too few rows push a group down the queue as well.
     thin = {finding.attribute for finding in evidence["data"]}
-    if mechanism.key == "deployment" and own and (evidence["label"] or {f.attribute for f in own} <= thin):
+    if (
+        mechanism.key == "deployment"
+        and own
+        and (evidence["label"] or {f.attribute for f in own} <= thin)
+    ):
         status = FOLLOWS
         text += " Scores learnt from faulty data would do the same, so mend the data first."
     return {
@@ -105,7 +136,9 @@ def _conclusion(rows: list[dict[str, str]]) -> Finding:
         if (sources := having(status))
     ]
     remedies = " ".join(f"{row['remedy']}." for row in rows if row["status"] == FOUND)
-    return Finding("diagnosis", "warning" if remedies else "note", " ".join(sentences), remedies or None)
+    return Finding(
+        "diagnosis", "warning" if remedies else "note", " ".join(sentences), remedies or None
+    )
 
 
 def _own_sources(case: Case) -> pd.DataFrame:
@@ -157,5 +190,9 @@ def _what_ifs(table: pd.DataFrame, focus: Focus, case: Case) -> list[Block]:
     return [
         Note(f"{text}. They show what each source could do, and are no evidence that it does."),
         Chart(f"What if: {metric_words(lead)}", "mechanisms", "bars", change, columns[lead], "who"),
-        Grid("What if: the group beside everyone", "mechanisms", [change, Column("who", "Who"), *columns.values()]),
+        Grid(
+            "What if: the group beside everyone",
+            "mechanisms",
+            [change, Column("who", "Who"), *columns.values()],
+        ),
     ]

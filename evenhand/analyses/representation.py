@@ -57,20 +57,34 @@ def run(case: Case) -> Section:
     everything = {name: _shares(rows, name, sizes) for name, sizes in given.items()}
     looks = sum(map(len, given.values()))
     blocks: list[Block] = [
-        Chart("Shortfall from the population", "representation", "intervals", GROUP, SHORTFALL, panel="attribute"),
+        Chart(
+            "Shortfall from the population",
+            "representation",
+            "intervals",
+            GROUP,
+            SHORTFALL,
+            panel="attribute",
+        ),
         Grid("Shares", "representation", COLUMNS),
     ]
     findings, reweighted = [], []
     for name, shares in everything.items():
         findings += _short(name, shares, looks)
-        reweighted += _reweighted(case.judgement.rates[name], shares)
-        if unlisted := [g for g, e in zip(shares.groups, shares.expected, strict=True) if np.isnan(e)]:
+        if not case.reading.table.unjudged:
+            reweighted += _reweighted(case.judgement.rates[name], shares)
+        if unlisted := [
+            g for g, e in zip(shares.groups, shares.expected, strict=True) if np.isnan(e)
+        ]:
             blocks.append(Note(f"In {name}, no population figure is given for {listed(unlisted)}."))
     tables = {
-        "representation": pd.concat([_table(*item) for item in everything.items()], ignore_index=True),
+        "representation": pd.concat(
+            [_table(*item) for item in everything.items()], ignore_index=True
+        ),
         "reweighted": pd.DataFrame(reweighted, columns=[column.name for column in REWEIGHTED]),
     }
-    blocks.append(Grid("Overall rates in the population's mix", "reweighted", REWEIGHTED, folded=True))
+    blocks.append(
+        Grid("Overall rates in the population's mix", "reweighted", REWEIGHTED, folded=True)
+    )
     return Section("representation", "Who is missing", blocks, tables, findings, looks)
 
 
@@ -156,7 +170,9 @@ def _reweighted(rates: Rates, shares: Shares) -> list[tuple[str, str, float, flo
             rates.attribute,
             metric,
             float(divide(estimate.numerator.sum(), estimate.denominator.sum())),
-            float(divide(factor @ estimate.numerator[:known], factor @ estimate.denominator[:known])),
+            float(
+                divide(factor @ estimate.numerator[:known], factor @ estimate.denominator[:known])
+            ),
             covered,
         )
         for metric, estimate in rates.metrics.items()

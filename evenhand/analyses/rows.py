@@ -28,7 +28,9 @@ def run(case: Case) -> Section:
     reading = case.reading
     reasons = reading.table.dropped | {why: rows.people for why, rows in reading.left_out.items()}
     if training := reading.population.people - case.population.people:
-        reasons["not held out"] = training
+        unlabelled = case.model.unlabelled if case.model else 0
+        reasons["used for fitting"] = training - unlabelled
+        reasons |= {"no label to fit on": unlabelled} if unlabelled else {}
     audited = case.population.people
     account = {"read": audited + sum(reasons.values()), "audited": audited, **reasons}
     tables = {"rows": pd.DataFrame({"reason": list(account), "rows": list(account.values())})}
@@ -105,7 +107,8 @@ def _unknown_groups(case: Case) -> list[Finding]:
         tips = [
             gap
             for gap in gaps
-            if reaches_gap(gap.unknown_high, gap.max_gap) > reaches_gap(gap.unknown_low, gap.max_gap)
+            if reaches_gap(gap.unknown_high, gap.max_gap)
+            > reaches_gap(gap.unknown_low, gap.max_gap)
         ]
         gap = max(tips or gaps, key=lambda gap: gap.unknown_high - gap.unknown_low)
         text = (

@@ -51,7 +51,9 @@ def run(case: Case) -> Section:
         findings.append(Finding("survivorship", "warning", text, step, people=float(unlabelled)))
     grid = Grid("Known outcomes, and what the rest could hide", "known_outcomes", COLUMNS)
     title = "Whose outcomes are known"
-    return Section("survivorship", title, [Note(NOTE), grid], {"known_outcomes": table}, findings, 1)
+    return Section(
+        "survivorship", title, [Note(NOTE), grid], {"known_outcomes": table}, findings, 1
+    )
 
 
 def _coverage(rates: Rates) -> pd.DataFrame:
@@ -66,5 +68,7 @@ def _coverage(rates: Rates) -> pd.DataFrame:
             filled[:, 2 * selected_are + 1] += weights[:, UNLABELLED_SELECTED]
             extremes.append(filled)
     for metric in BOUNDED:
-        columns[f"{metric}_low"], columns[f"{metric}_high"] = metric_range(metric, np.array(extremes))
+        columns[f"{metric}_low"], columns[f"{metric}_high"] = metric_range(
+            metric, np.array(extremes)
+        )
     return pd.DataFrame({"attribute": rates.attribute, "group": rates.levels} | columns)

@@ -32,7 +32,7 @@ def assemble(
     order = {analysis.key: place for place, analysis in enumerate(ANALYSES)}
     analysed = sorted(case.earlier.values(), key=lambda section: order.get(section.key, -1))
     sections = [*extra, *analysed, *reading.table.sections, gate_section(gates)]
-    findings = [finding for section in sections for finding in section.findings]
+    findings = [replace(f, section=part.key) for part in sections for f in part.findings]
     findings += reading.findings + _gate_warnings(gates)
     findings.sort(key=lambda finding: (LEVELS.index(finding.level), -(finding.people or 0)))
     hidden = too_small([judgement.overall, *judgement.rates.values()], settings.min_shown)

@@ -9,7 +9,7 @@ from evenhand.core.decisions import require_rule
 from evenhand.core.decoding import decode
 from evenhand.core.reading import admit
 from evenhand.core.table import Table
-from evenhand.models.scoring import with_model_scores
+from evenhand.models.scoring import is_own, with_model_features, with_model_scores
 from evenhand.settings import Settings, load_settings
 
 
@@ -33,7 +33,9 @@ def run_audit(settings: Settings, frame: Any = None) -> Result:
 
 def load_decisions(settings: Settings, frame: Any = None) -> tuple[Table, Settings]:
     """The table to audit, scored by a saved model if the settings name one."""
-    if getattr(settings, "model", None) is None:
+    if is_own(settings) and not (settings.score or settings.decision):
+        settings = with_model_features(settings)
+    else:
         require_rule(settings)
     table, settings = with_model_scores(steps.load(settings, frame), settings)
     require_rule(settings)

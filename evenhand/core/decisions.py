@@ -12,12 +12,15 @@ from evenhand.errors import InputError
 from evenhand.settings import Settings
 
 
+def has_rule(settings: Settings) -> bool:
+    return settings.threshold is not None or bool(settings.capacity) or settings.profile == "ll144"
+
+
 def require_rule(settings: Settings) -> None:
     """Refuses settings that do not say who was selected."""
     if settings.decision is None and settings.score is None:
         raise InputError("nothing to audit: name a column with --decision or --score")
-    has_rule = settings.threshold is not None or settings.capacity or settings.profile == "ll144"
-    if settings.decision is None and not has_rule:
+    if settings.decision is None and not has_rule(settings):
         raise InputError(
             f'column "{settings.score}" holds scores: say who is selected with --threshold or '
             "--capacity"

@@ -110,7 +110,9 @@ class _Decoder:
     def binary(self, name: str | None, sides: Sides) -> Binary | None:
         if name is None or name not in self.frame:
             return None
-        read = read_binary(self.frame[name], sides, self.settings)
+        # A re-checked sample may hold no positive, where the label itself does.
+        seen = sides is LABEL and (self.table.positive_seen or name != self.settings.label)
+        read = read_binary(self.frame[name], sides, self.settings, seen=seen)
 
         def explain() -> Problem:
             why = read.complaint or Problem("")

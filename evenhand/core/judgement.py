@@ -3,9 +3,6 @@
 from dataclasses import dataclass, replace
 from math import comb
 
-import numpy as np
-
-from evenhand.core.attribute import ALL, Attribute, cross
 from evenhand.core.clusters import allow_for_people
 from evenhand.core.counts import Counts, with_whole_decisions
 from evenhand.core.gaps import Gap, check_gap, compared, measure_gap
@@ -63,9 +60,7 @@ def rates_of(
     if rows is None or rows.person is None:
         return rates
     rows = rows if rows.decision.dtype == bool else with_whole_decisions(rows)
-    everyone = Attribute(ALL, (ALL,), np.zeros(len(rows), dtype=np.uint8))
-    groups = cross([rows.attributes[name] for name in columns]) if columns else everyone
-    return allow_for_people(rates, groups, rows)
+    return allow_for_people(rates, rows.attribute(columns), rows)
 
 
 def judge(

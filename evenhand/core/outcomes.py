@@ -48,7 +48,10 @@ class Binary:
     """How many different values count as no only because they were not named as yes."""
 
 
-def read_binary(column: "pd.Series[Any]", sides: Sides, settings: Settings) -> Binary:
+def read_binary(
+    column: "pd.Series[Any]", sides: Sides, settings: Settings, *, seen: bool = False
+) -> Binary:
+    """`seen` says that the yes values are known to be spelt rightly, even if no row has one."""
     yes = {truth_folded(value) for value in getattr(settings, sides.yes)}
     no = {truth_folded(value) for value in getattr(settings, sides.no)}
     if not (settings.missing or no) and yes <= {"1"} and _is_zero_one(column):
@@ -62,7 +65,7 @@ def read_binary(column: "pd.Series[Any]", sides: Sides, settings: Settings) -> B
     blanks = blank_keys(settings.missing)
     cells = {i: v for i, v in zip(used, values.take(used), strict=True) if folded(v) not in blanks}
     shown = {truth_folded(value): spelling(value) for value in cells.values()}
-    unexpected, advice = _unexpected(set(shown), yes, no, sides)
+    unexpected, advice = _unexpected(set(shown), yes, no, sides, seen)
     lookup = np.full(len(values) + 1, BLANK, dtype=np.int8)
     for index, value in cells.items():
         key = truth_folded(value)
@@ -81,7 +84,9 @@ def _is_zero_one(column: "pd.Series[Any]") -> bool:
     return bool(values.min() >= 0 and values.max() <= 1)
 
 
-def _unexpected(found: set[str], yes: set[str], no: set[str], sides: Sides) -> tuple[set[str], str]:
+def _unexpected(
+    found: set[str], yes: set[str], no: set[str], sides: Sides, seen: bool
+) -> tuple[set[str], str]:
     """The values that cannot be placed on a side, and the end of a sentence that says why."""
     name_yes, name_no = sides.flag(sides.yes), sides.flag(sides.no)
     if not yes:
@@ -97,7 +102,7 @@ def _unexpected(found: set[str], yes: set[str], no: set[str], sides: Sides) -> t
     rest = found - yes
     if no:
         return rest - no, f": some are in neither {name_yes}, {name_no} nor --missing"
-    if not yes & found and not yes | found <= {"0", "1"}:
+    if not (seen or yes & found or yes | found <= {"0", "1"}):
         return found, (
             f", and none is what {name_yes} names: check its spelling or, if no row has it this "
             f"time, list the other values with {name_no}"

@@ -1,5 +1,6 @@
 """The audited rows, encoded once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evenhand.core.arrays import Bools, Floats, Ints
-from evenhand.core.attribute import Attribute
+from evenhand.core.attribute import ALL, Attribute, cross
 
 BLANK = -1
 
@@ -18,7 +19,7 @@ class Population:
     """Vary it with `dataclasses.replace`, as in `replace(population, decision=other)`."""
 
     attributes: dict[str, Attribute]
-    """The group columns. `attribute.cross` makes their intersections."""
+    """The group columns."""
     decision: Bools | Floats
     """Floats are chances of selection: a tie at capacity, or a randomised rule."""
     label: Ints | None = None
@@ -66,6 +67,14 @@ class Population:
             return 1.0
         each = np.bincount(self.person, self.count)
         return float(each.sum() / (each @ each))
+
+    @cached_property
+    def everyone(self) -> Attribute:
+        return Attribute(ALL, (ALL,), np.zeros(len(self), dtype=np.uint8))
+
+    def attribute(self, columns: Sequence[str]) -> Attribute:
+        """The rows' groups for a column or an intersection; for no columns, the whole table."""
+        return cross([self.attributes[name] for name in columns]) if columns else self.everyone
 
     def take(self, rows: Bools | Ints) -> Self:
         """Some of the rows. Every group keeps its code, even one that is left empty."""

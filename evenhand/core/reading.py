@@ -6,7 +6,7 @@ from hashlib import sha256
 import numpy as np
 
 from evenhand.core.arrays import Bools, Floats
-from evenhand.core.decisions import decide
+from evenhand.core.decisions import decide, has_rule
 from evenhand.core.decoding import Decoded
 from evenhand.core.population import BLANK, Population
 from evenhand.core.section import Finding
@@ -57,7 +57,7 @@ def admit(decoded: Decoded) -> Reading:
         if undecided.all():
             raise InputError(f"every row has {reason}, so there is nothing to audit")
         population, left_out = everyone.take(~undecided), {reason: everyone.take(undecided)}
-    if recorded is None and decoded.score is not None:
+    if recorded is None and decoded.score is not None and has_rule(settings):
         population, rule = decide(population, settings)
     edges = {name: found.edges for name, found in decoded.groupings.items() if found.edges}
     digest = table.digest or _digest(decoded)

@@ -20,7 +20,9 @@ def metric_range(metric: str, extremes: Floats) -> tuple[Floats, Floats]:
     return np.fmin.reduce(values), np.fmax.reduce(values)
 
 
-def rechecks_needed(miss_rate: Floats | float, base_rate: Floats, size: Floats, within: float) -> Floats:
+def rechecks_needed(
+    miss_rate: Floats | float, base_rate: Floats, size: Floats, within: float
+) -> Floats:
     """Random rows to re-check for a miss rate good to ± `within`. `base_rate` is the true one."""
     # A rate seen near 0 or 1 is not yet known to be there, so plan as if it were not.
     planned = np.clip(np.nan_to_num(miss_rate, nan=0.5), within, 1 - within)

@@ -24,6 +24,8 @@ class Finding:
     metric: str | None = None
     people: float | None = None
     """About how many people it concerns, which ranks findings of one level."""
+    section: str | None = None
+    """The key of the section that found it, filled in when the result is assembled."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from evenhand.core.arrays import Bools
 from evenhand.core.section import Section
@@ -31,6 +32,10 @@ class Table:
     """Per reason, how many rows (repeats counted) were read and are not in `frame`."""
     unripe: Bools | None = None
     """Rows whose outcome is not yet due: they count for selection rates only."""
+    times: NDArray[np.datetime64] | None = None
+    """When each row was decided, in UTC; NaT for a blank."""
+    positive_seen: bool = False
+    """Earlier rows or runs hold the label's positive value, so its absence is no misspelling."""
     unjudged: str | None = None
     """Why these rows can give no verdict at all."""
     sections: list[Section] = field(default_factory=list)
@@ -46,4 +51,5 @@ class Table:
             frame=self.frame.take(positions).reset_index(drop=True),
             place=lambda position: place(int(positions[position])),
             unripe=None if self.unripe is None else self.unripe[rows],
+            times=None if self.times is None else self.times[rows],
         )

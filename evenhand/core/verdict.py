@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from evenhand.core.arrays import Bools, Floats, divide
-from evenhand.core.intervals import ALPHA, critical, fisher, newcombe
+from evenhand.core.intervals import ALPHA, critical
 from evenhand.core.pairs import Pairs, drawn_together, exact_p, pushed_apart
 from evenhand.core.rates import Estimate
 from evenhand.settings.limits import Limit

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from evenhand.settings.base import Several, Share, named
+from evenhand.settings.base import Several, named
 from evenhand.settings.columns import ColumnSettings
 
 

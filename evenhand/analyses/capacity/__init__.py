@@ -12,15 +12,15 @@ from evenhand.analyses.capacity.skipped import skipped
 from evenhand.analyses.capacity.ties import at_capacity
 from evenhand.case import Case
 from evenhand.core.blocks import Note
-from evenhand.core.decisions import scored, sites
-from evenhand.core.ranking import top_within
-from evenhand.core.section import NotRun, Section
 from evenhand.core.counts import tally
+from evenhand.core.decisions import scored, sites
 from evenhand.core.judgement import rates_of
 from evenhand.core.population import Population
+from evenhand.core.ranking import top_within
+from evenhand.core.section import NotRun, Section
 from evenhand.core.tidy import groups_table
-from evenhand.settings import Settings
 from evenhand.core.words import counted
+from evenhand.settings import Settings
 
 
 def run(case: Case) -> Section:
@@ -31,18 +31,23 @@ def run(case: Case) -> Section:
     limited, tables = [], {}
     for capacity in settings.capacity:
         chance = top_within(rows.score, capacity, rows.count, where)
-        places = round(chance.sum() if rows.count is None else chance @ rows.count)
+        places = round(float(chance.sum() if rows.count is None else chance @ rows.count))
         places = capacity if isinstance(capacity, int) and where is None else places
         limited.append(replace(rows, decision=chance, score=None))
         tables[places] = at_capacity(limited[-1], where, places, settings)
     curves = trace(rows, where, isinstance(settings.capacity[0], str), settings.min_shown)
     metric = "recall" if labelled else "selection_rate"
     everything = [case.judgement.rates[name] for name in settings.groups]
-    settled = [(r.attribute, metric, settles_from(curves, r, metric, settings.tolerance)) for r in everything]
+    settled = [
+        (r.attribute, metric, settles_from(curves, r, metric, settings.tolerance))
+        for r in everything
+    ]
     found = {
         "capacity": pd.concat(tables.values(), ignore_index=True),
         "at_first_capacity": _every_rate(limited[0], settings),
-        "capacity_curves": pd.concat([curve_table(curves, r, labelled) for r in everything], ignore_index=True),
+        "capacity_curves": pd.concat(
+            [curve_table(curves, r, labelled) for r in everything], ignore_index=True
+        ),
         "capacity_needed": pd.DataFrame(settled, columns=["attribute", "metric", "capacity"]),
     }
     blocks = point_blocks(settings, metric) + curve_blocks(settings, labelled)

@@ -17,10 +17,12 @@ from evenhand.settings import Settings
 from evenhand.settings.limits import Limit
 
 
-def alternatives(rows: Population, sites: Ints | None, focus: Focus, settings: Settings) -> pd.DataFrame:
+def alternatives(
+    rows: Population, sites: Ints | None, focus: Focus, settings: Settings
+) -> pd.DataFrame:
     assert rows.score is not None
     groups = rows.attributes[focus.column]
-    positives = np.equal(rows.label, 1) * (np.ones(len(rows)) if rows.mass is None else rows.mass)
+    positives = (rows.label == 1) * (np.ones(len(rows)) if rows.mass is None else rows.mass)
     parts = [np.arange(len(rows))] if sites is None else split_rows(sites)
     queues = []
     for part in parts:
@@ -35,7 +37,9 @@ def alternatives(rows: Population, sites: Ints | None, focus: Focus, settings: S
         chance = np.empty(len(rows))
         for part, queue in zip(parts, queues, strict=True):
             chance[part] = way(queue)
-        counts = tally(replace(rows, attributes={focus.column: groups}, decision=chance, score=None))
+        counts = tally(
+            replace(rows, attributes={focus.column: groups}, decision=chance, score=None)
+        )
         rates = rates_of(counts, (focus.column,), settings)
         row = {"method": name, "attribute": focus.column, "group": focus.group}
         figures = {"found": rates.outcomes[:, TP].sum() if counts.labelled else np.nan}

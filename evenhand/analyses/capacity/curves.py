@@ -1,6 +1,7 @@
 """Each group's rates as the capacity grows from nobody to everybody, from one sort."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -67,7 +68,7 @@ def _reached(rows: Population, places: Floats) -> dict[str, Floats]:
         size = 3 * len(groups.levels)
         keys = (groups.codes.astype(np.min_scalar_type(size)) * 3 + label)[order]
         running = np.zeros((len(edges), size))
-        for index, (a, b) in enumerate(zip(edges, edges[1:], strict=False), start=1):
+        for index, (a, b) in enumerate(pairwise(edges), start=1):
             running[index] = np.bincount(keys[a:b], None if mass is None else mass[a:b], size)
         running = running.cumsum(axis=0)
         lower, upper = running[np.searchsorted(edges, start)], running[np.searchsorted(edges, end)]

@@ -30,8 +30,20 @@ def point_blocks(settings: Settings, metric: str) -> list[Block]:
             panel="attribute",
             where={"metric": [metric], "attribute": [*settings.groups]},
         ),
-        Grid("People selected", "capacity", [*keys, Column("value", "Selected", "number", TIES)], {"metric": ["selected"]}, folded=True),
-        Grid("Rates at each capacity", "capacity", [*keys, METRIC, Column("value", "Rate", "percent", TIES)], {"metric": rates}, folded=True),
+        Grid(
+            "People selected",
+            "capacity",
+            [*keys, Column("value", "Selected", "number", TIES)],
+            {"metric": ["selected"]},
+            folded=True,
+        ),
+        Grid(
+            "Rates at each capacity",
+            "capacity",
+            [*keys, METRIC, Column("value", "Rate", "percent", TIES)],
+            {"metric": rates},
+            folded=True,
+        ),
     ]
 
 

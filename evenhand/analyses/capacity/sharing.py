@@ -53,7 +53,7 @@ def floor(queue: Queue) -> Floats:
 
 def part_lottery(queue: Queue) -> Floats:
     ranked = fill(queue.score, (1 - LOTTERY) * queue.places, queue.people)
-    waiting = queue.sizes @ (1 - ranked)
+    waiting = float(queue.sizes @ (1 - ranked))
     return ranked + (1 - ranked) * min(1, LOTTERY * queue.places / waiting)
 
 
@@ -63,7 +63,8 @@ def equal_recall(queue: Queue) -> Floats:
     for rows in split_rows(queue.groups):
         _, tie = np.unique(-queue.score[rows], return_inverse=True)
         people, found = (
-            np.append(0, np.cumsum(np.bincount(tie, values[rows]))) for values in (sizes, queue.positives)
+            np.append(0, np.cumsum(np.bincount(tie, values[rows])))
+            for values in (sizes, queue.positives)
         )
         firsts.append(int(rows[0]))
         lines.append((found / found[-1] if found[-1] else people / people[-1], people))

@@ -53,7 +53,11 @@ def skipped(case: Case, limited: Population, sites: Ints | None) -> tuple[list[F
                 f"about {about(lost)} more of them than it would at the others' rate."
             )
             step = "Compare the other ways of sharing the same capacity."
-            findings.append(Finding("capacity-skips", "warning", text, step, name, rates.levels[code], metric, lost))
+            findings.append(
+                Finding(
+                    "capacity-skips", "warning", text, step, name, rates.levels[code], metric, lost
+                )
+            )
     return sorted(findings, key=lambda finding: -(finding.people or 0))[:3], looks
 
 

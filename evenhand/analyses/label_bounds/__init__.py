@@ -32,15 +32,31 @@ def run(case: Case) -> Section:
     tipping = tipping_point(case)
     sentence = _in_words(case, tipping)
     tables = {
-        "label_bounds": pd.concat([_bounds(rates, rate) for rates in everything], ignore_index=True),
-        "recheck_plan": pd.concat([_plan(case, rates, rate) for rates in everything], ignore_index=True),
-        "tipping_point": pd.DataFrame([vars(tipping)] if tipping else [], columns=list(Tipping.__annotations__)),
+        "label_bounds": pd.concat(
+            [_bounds(rates, rate) for rates in everything], ignore_index=True
+        ),
+        "recheck_plan": pd.concat(
+            [_plan(case, rates, rate) for rates in everything], ignore_index=True
+        ),
+        "tipping_point": pd.DataFrame(
+            [vars(tipping)] if tipping else [], columns=list(Tipping.__annotations__)
+        ),
     }
     within = f"{100 * settings.tolerance:g} points"
     blocks: list[Note | Grid] = [
         Note(sentence),
-        Grid(f"Each rate, if up to {rate:.0%} of a group's positives are missed", "label_bounds", BOUNDS, folded=True),
-        Grid(f"Re-checks that would measure each miss rate to within {within}", "recheck_plan", PLAN, folded=True),
+        Grid(
+            f"Each rate, if up to {rate:.0%} of a group's positives are missed",
+            "label_bounds",
+            BOUNDS,
+            folded=True,
+        ),
+        Grid(
+            f"Re-checks that would measure each miss rate to within {within}",
+            "recheck_plan",
+            PLAN,
+            folded=True,
+        ),
     ]
     step = "Re-check a random sample of outcomes, and give them as verified_label."
     findings = [Finding("tipping-point", "note", sentence, step)] if tipping else []
@@ -78,5 +94,7 @@ def _plan(case: Case, rates: Rates, rate: float) -> pd.DataFrame:
     size = whole.attributes[rates.attribute].total(whole.count)
     true_base = np.minimum(rates.metrics["base_rate"].value / (1 - rate), 1)
     needed = rechecks_needed(rate, true_base, size, min(case.settings.tolerance, 0.5))
-    table = pd.DataFrame({"attribute": rates.attribute, "group": rates.levels, "to_recheck": needed})
+    table = pd.DataFrame(
+        {"attribute": rates.attribute, "group": rates.levels, "to_recheck": needed}
+    )
     return table[rates.known]

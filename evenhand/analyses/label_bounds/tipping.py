@@ -79,7 +79,9 @@ class _Trial:
         share = np.pad(np.nan_to_num(divide(missed(recorded, rate, side), recorded[:2])), (0, 4))
         members: Bools = counts.attributes[column].codes == code
         names = [name for name in ("rows", "weight") if name in counts.sums]
-        moving = replace(counts, sums={n: counts.sums[n] * members * share[counts.outcome] for n in names})
+        moving = replace(
+            counts, sums={n: counts.sums[n] * members * share[counts.outcome] for n in names}
+        )
         verdicts = list(self.fixed)
         for groups in self.attributes:
             before = case.judgement.rates[groups.name]

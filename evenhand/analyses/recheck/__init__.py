@@ -45,7 +45,9 @@ PLAN = [
 def run(case: Case) -> Section:
     # In a study every row tells of the record, and only the held-out ones of the model.
     whole = _Recheck(case, case.reading.population)
-    judged = whole if case.population is case.reading.population else _Recheck(case, case.population)
+    judged = (
+        whole if case.population is case.reading.population else _Recheck(case, case.population)
+    )
     if not whole.groups:
         raise NotRun(f"needs {case.settings.min_shown} or more re-checked rows in a group")
     errors = whole.table([MISS, FALSE_RECORD])
@@ -56,9 +58,18 @@ def run(case: Case) -> Section:
         Note(
             "The re-checked rows are taken to be right, and to be a random sample of their group "
             "or of its rows with the same decision and recorded outcome. “Needed in all” is the "
-            f"random sample that measures a miss rate to ± {100 * case.settings.tolerance:g} points."
+            "random sample that measures a miss rate to within "
+            f"{100 * case.settings.tolerance:g} points."
         ),
-        Chart("True positives recorded as negative", "label_errors", "intervals", GROUP, VALUE, panel="attribute", where=missing),
+        Chart(
+            "True positives recorded as negative",
+            "label_errors",
+            "intervals",
+            GROUP,
+            VALUE,
+            panel="attribute",
+            where=missing,
+        ),
         Grid("Miss rates", "label_errors", PLAN, missing),
         Grid("Rates against the re-checked outcomes", "corrected", rates, folded=True),
     ]
@@ -74,7 +85,8 @@ class _Recheck:
         self.settings = settings = case.settings
         self.levels = {name: groups.levels for name, groups in rows.attributes.items()}
         self.known = {name: groups.known for name, groups in rows.attributes.items()}
-        verified = read_binary(rows.frame[str(settings.verified_label)], LABEL, settings).values
+        column = rows.frame[str(settings.verified_label)]
+        verified = read_binary(column, LABEL, settings, seen=True).values
         self.samples = {name: sample_of(rows, name, verified) for name in settings.groups}
         self.groups = [
             (name, int(code))
@@ -109,7 +121,9 @@ class _Recheck:
     def needed(self, name: str, code: int) -> float:
         sample = self.part(name, code)
         miss, base = (corrected(metric, *point(sample)) for metric in (MISS, "base_rate"))
-        return float(rechecks_needed(miss, base, sample.rows.sum(), min(self.settings.tolerance, 0.5)))
+        return float(
+            rechecks_needed(miss, base, sample.rows.sum(), min(self.settings.tolerance, 0.5))
+        )
 
     def findings(self, looks: int) -> list[Finding]:
         found = []
@@ -131,6 +145,8 @@ class _Recheck:
                         f"By {name}, re-checking shows that in {group} {percent(rate)} {words} "
                         f"(about {about(people)} people), against {percent(others)} in the rest."
                     )
-                    step = f"Check how outcomes are recorded for {group}, then retrain and audit again."
-                    found.append(Finding("labels-differ", "warning", text, step, name, group, people=people))
+                    step = f"Check how outcomes are recorded for {group}, and audit again."
+                    found.append(
+                        Finding("labels-differ", "warning", text, step, name, group, people=people)
+                    )
         return sorted(found, key=lambda finding: -(finding.people or 0))[:3]

@@ -38,7 +38,9 @@ class Sample:
 
     def of(self, mix: Floats) -> "Sample":
         """The groups summed with these weights, which are 0 or 1."""
-        weight, rows, squares = (np.tensordot(mix, part, 1) for part in (self.weight, self.rows, self.squares))
+        weight, rows, squares = (
+            np.tensordot(mix, part, 1) for part in (self.weight, self.rows, self.squares)
+        )
         return replace(self, weight=weight, rows=rows, squares=squares)
 
 
@@ -49,7 +51,8 @@ def sample_of(rows: Population, column: str, verified: Ints) -> Sample:
     codes = counts.attributes[column].codes * 3 + counts.attributes[_STATE].codes
     sums = counts.by(Attribute("", ("",) * (3 * len(groups.levels)), codes))
     weight, real, squares = (
-        sums.get(name, sums["rows"]).reshape(-1, 3, 6)[..., :4] for name in ("weight", "rows", "weight2")
+        sums.get(name, sums["rows"]).reshape(-1, 3, 6)[..., :4]
+        for name in ("weight", "rows", "weight2")
     )
     return Sample(weight, real, squares, rows.independence, not real[:, :2, [FN, TP]].any())
 
@@ -73,7 +76,9 @@ def draws(sample: Sample, number: int, random: np.random.Generator) -> tuple[Flo
     if sample.trust_positives:
         positive[:, [FN, TP]] = 1
     scale = float(divide(sample.squares.sum(), cells.sum())) / sample.independence
-    sizes = random.standard_gamma(cells / scale + random.integers(2, size=(number, 4)) * (cells > 0))
+    sizes = random.standard_gamma(
+        cells / scale + random.integers(2, size=(number, 4)) * (cells > 0)
+    )
     return sizes, positive
 
 
