@@ -1,0 +1,156 @@
+"""The gap in selection that is left when numeric controls are held equal."""
+
+from dataclasses import replace
+from math import erfc, exp, sqrt
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from evenhand.analyses.strata.comparisons import Comparison, pairings
+from evenhand.case import Case
+from evenhand.core.arrays import Floats, Ints
+from evenhand.core.intervals import Z95
+from evenhand.core.parts import strata_of, variance_of_sum
+from evenhand.core.population import Population
+from evenhand.core.values import as_numbers
+from evenhand.errors import InputError
+
+MAX_TERMS = 1_000
+PEOPLE_PER_TERM = 10
+MAX_STEPS = 40
+RIDGE = 1e-6
+"""Keeps a stratum in which everyone gets the same decision from stalling the fit."""
+LEAST_OVERLAP = 0.02
+
+
+def regress(case: Case) -> list[Comparison]:
+    """One fit for each group with its reference, so that no third group shapes the answer."""
+    settings, population = case.settings, case.population
+    controls = np.column_stack([_terms(population, name, case) for name in settings.controls])
+    strata = np.zeros(len(population), dtype=np.intp)
+    if settings.strata:
+        strata = strata_of(population, settings).codes.astype(np.intp)
+    found = []
+    for pairing in pairings(case):
+        codes = pairing.attribute.codes
+        for group in pairing.groups:
+            rows = np.flatnonzero((codes == group) | (codes == pairing.reference))
+            design = Design(np.column_stack([codes[rows] == group, controls[rows]]), strata[rows])
+            pooled = pairing.pooled(group, "selection_rate")
+            found.append(replace(pooled, **_estimate(design, population.take(rows))))
+    return found
+
+
+def _terms(population: Population, name: str, case: Case) -> Floats:
+    """A line that may bend at the quartiles, and a mark for blanks."""
+    values = as_numbers(population.frame[name], case.settings.missing)
+    if strays := int(np.isinf(values).sum()):
+        raise InputError(
+            f'controls names "{name}", but {strays:,} of its cells are not numbers: compare '
+            "within categories with --strata, or list a value that means unknown with --missing"
+        )
+    blank = np.isnan(values)
+    if blank.all():
+        raise InputError(f'controls names "{name}", which is blank in every row')
+    count = None if population.count is None else population.count[~blank]
+    least, *knots, most = np.quantile(
+        values[~blank], [0, 0.25, 0.5, 0.75, 1], weights=count, method="inverted_cdf"
+    )
+    values = np.where(blank, knots[1], values)
+    bends = [np.maximum(values - knot, 0) for knot in np.unique(knots) if least < knot < most]
+    terms = np.column_stack([values, *bends, blank])
+    terms = terms[:, np.ptp(terms, axis=0) > 0]
+    scaled: Floats = (terms - terms.mean(axis=0)) / terms.std(axis=0)
+    return scaled
+
+
+class Design:
+    """The group's mark, the controls, and an intercept for each stratum, which stays sparse."""
+
+    def __init__(self, dense: Floats, strata: Ints) -> None:
+        self.dense = dense
+        _, codes = np.unique(strata, return_inverse=True)
+        self.marks = sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
+        self.terms: int = dense.shape[1] + self.marks.shape[1]
+
+    def times(self, coefficients: Floats) -> Floats:
+        own, intercepts = np.split(coefficients, [self.dense.shape[1]])
+        return np.asarray(self.dense @ own + self.marks @ intercepts)
+
+    def sums(self, values: Floats) -> Floats:
+        return np.concatenate([values @ self.dense, values @ self.marks])
+
+    def information(self, weights: Floats) -> Floats:
+        weighted = self.dense * weights[:, None]
+        cross = self.marks.T @ weighted
+        blocks = [[self.dense.T @ weighted, cross.T], [cross, np.diag(weights @ self.marks)]]
+        return np.block(blocks) + RIDGE * np.eye(self.terms)
+
+
+def _estimate(design: Design, rows: Population) -> dict[str, Any]:
+    if design.terms > min(MAX_TERMS, rows.people / PEOPLE_PER_TERM):
+        return {"reason": "there are too many controls and strata for so few people"}
+    mass = np.ones(len(rows)) if rows.mass is None else rows.mass
+    scale = rows.people / mass.sum()
+    mass, member = mass * scale, design.dense[:, 0]
+    alone = 1 / np.linalg.inv(design.information(mass))[0, 0]
+    if alone < LEAST_OVERLAP * (mass @ member) * (mass @ (1 - member)) / mass.sum():
+        return {"reason": "the groups hardly overlap in what is held equal"}
+    decision = rows.decision.astype(np.float64)
+    coefficients = _fit(design, decision, mass)
+    linear = design.times(coefficients)
+    chance, as_reference = expit(linear), expit(linear - coefficients[0] * member)
+    slope, reference_slope = chance * (1 - chance), as_reference * (1 - as_reference)
+    if mass @ slope < 1:
+        return {"reason": "the fit gives every decision exactly, so chance cannot be judged"}
+    inverse = np.linalg.inv(design.information(mass * slope))
+
+    def error(gradient: Floats) -> float:
+        """The sandwich allows for weights and people; the plain one holds where cells are empty."""
+        direction = inverse @ gradient
+        terms = design.times(direction) * (decision - chance) * scale
+        robust = variance_of_sum(rows, np.arange(len(rows)), terms)
+        return sqrt(max(robust, float(gradient @ direction)))
+
+    share = mass * member / (mass @ member)
+    gradient = design.sums(share * (slope - reference_slope))
+    gradient[0] = share @ slope
+    gap, gap_error = float(share @ (chance - as_reference)), error(gradient)
+    effect, effect_error = float(coefficients[0]), error(np.eye(design.terms)[0])
+    figures = {
+        "adjusted_gap": gap,
+        "adjusted_low": max(gap - Z95 * gap_error, -1),
+        "adjusted_high": min(gap + Z95 * gap_error, 1),
+    }
+    if effect_error > 20:  # Nobody, or everybody, in one group is selected: the odds are no guide.
+        return figures | {"p_value": erfc(abs(gap) / gap_error / sqrt(2))}
+    return figures | {
+        "odds_ratio": exp(effect),
+        "odds_low": exp(effect - Z95 * effect_error),
+        "odds_high": exp(effect + Z95 * effect_error),
+        "p_value": erfc(abs(effect) / effect_error / sqrt(2)),
+    }
+
+
+def _fit(design: Design, decision: Floats, mass: Floats) -> Floats:
+    """Newton's method, with a step halved until it helps."""
+
+    def loss(coefficients: Floats) -> float:
+        linear = design.times(coefficients)
+        misfit = mass @ (np.logaddexp(0, linear) - decision * linear)
+        return float(misfit + RIDGE * coefficients @ coefficients / 2)
+
+    coefficients = np.zeros(design.terms)
+    current = loss(coefficients)
+    for _ in range(MAX_STEPS):
+        chance = expit(design.times(coefficients))
+        pull = design.sums(mass * (decision - chance)) - RIDGE * coefficients
+        step = np.linalg.solve(design.information(mass * chance * (1 - chance)), pull)
+        if step @ pull < 1e-8:
+            break
+        while (trial := loss(coefficients + step)) > current and np.abs(step).max() > 1e-10:
+            step /= 2
+        coefficients, current = coefficients + step, trial
+    return coefficients
