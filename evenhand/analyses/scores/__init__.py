@@ -1,0 +1,134 @@
+"""Does the score rank each group equally well, and mean the same for each?"""
+
+import numpy as np
+import pandas as pd
+
+from evenhand.analyses.scores import findings as worded
+from evenhand.analyses.scores.scale import scale_of
+from evenhand.analyses.scores.tables import (
+    MAX_GROUPS,
+    Columns,
+    Scored,
+    measures,
+    reached,
+    score_bands,
+    threshold_gaps,
+)
+from evenhand.case import Case
+from evenhand.core.blocks import ATTRIBUTE, GROUP, Block, Cell, Chart, Column, Grid, Note
+from evenhand.core.intervals import ALPHA
+from evenhand.core.section import Finding, NotRun, Section
+from evenhand.core.words import counted
+
+BAND = Column("band", "Score")
+MEAN = Column("mean_score", "Mean score", "number")
+SHARE = Column("share_of_group", "Share of the group", "percent")
+OUTCOME = Column("outcome_rate", "Positive outcomes", "percent", ("low", "high"))
+VALUE = Column("value", "Value", "number", ("low", "high"))
+MAX_LINES = 8
+
+
+def run(case: Case) -> Section:
+    settings, population = case.settings, case.population
+    assert population.score is not None
+    score, count = population.score, population.count
+    if (blank := np.isnan(score)).any():
+        score, count = score[~blank], None if count is None else count[~blank]
+    people = len(score) if count is None else int(count.sum())
+    if people < settings.min_shown:
+        raise NotRun(f"needs {settings.min_shown} or more people with a score")
+    scale = scale_of(score, count, settings.min_shown)
+    everything = [Scored.of(case, a, scale) for a in population.attributes.values()]
+    if not (everything := [scored for scored in everything if scored.names]):
+        raise NotRun(f"needs a group of {settings.min_shown} or more people with a score")
+    labelled = any(scored.worth.any() for scored in everything)
+    probabilities = scale.within_unit and settings.score_is_probability
+    looks = sum(map(worded.looks, everything)) if labelled else 0
+    parts: dict[str, list[Columns]] = {"scores": [], "score_bands": [], "threshold_gaps": []}
+    findings: list[Finding | None] = []
+    for scored in everything:
+        parts["score_bands"].append(score_bands(scored, scale, settings.min_shown))
+        if labelled:
+            parts["scores"].append(measures(case, scored, probabilities))
+        if scored.compared.sum() < 2:
+            continue
+        above = reached(scored, scale.thresholds)
+        parts["threshold_gaps"].append(threshold_gaps(scored, scale.thresholds, above, labelled))
+        if labelled:
+            alike, alpha = reached(scored, scale.percentiles), ALPHA / looks
+            findings.append(worded.ranks_worse(scored, parts["scores"][-1], alpha))
+            findings.append(worded.means_otherwise(scored, alike, alpha, settings.tolerance / 2))
+    blocks = _notes(case, labelled, probabilities, population.people - people)
+    for place, scored in enumerate(everything):
+        blocks += _charts(scored, labelled, probabilities, folded=place > 0)
+    columns = [ATTRIBUTE, GROUP, BAND, SHARE, MEAN, *([OUTCOME] if labelled else [])]
+    blocks.append(Grid("Every band", "score_bands", columns, folded=True))
+    tables = {name: _joined(columns) for name, columns in parts.items() if columns}
+    return Section("scores", "Scores", blocks, tables, list(filter(None, findings)), looks)
+
+
+def _joined(parts: list[Columns]) -> pd.DataFrame:
+    def column(name: str) -> object:
+        if isinstance(parts[0][name], list):
+            return [cell for part in parts for cell in part[name]]
+        return np.concatenate([part[name] for part in parts])
+
+    return pd.DataFrame({name: column(name) for name in parts[0]})
+
+
+def _notes(case: Case, labelled: bool, probabilities: bool, unscored: int) -> list[Block]:
+    population = case.population
+    said = ["AUC and calibration need outcomes (label)."]
+    if labelled:
+        said = [
+            "AUC is the chance that a positive case outscores a negative one: 0.5 is a coin toss.",
+            "The Brier score and the calibration error are distances from score to outcome: lower "
+            "is better."
+            if probabilities
+            else "These scores are not probabilities, so they have no Brier score or calibration "
+            "error; the outcome rate in each band shows whether a score means the same for all.",
+        ]
+    if labelled and population.label is not None and (population.label < 0).any():
+        said.append("Where outcomes are used, only people with a known outcome count.")
+    if unscored:
+        said.append(f"Left out for having no score: {counted(unscored, 'person', 'people')}.")
+    if any(len(attribute.levels) > MAX_GROUPS for attribute in population.attributes.values()):
+        said.append(f"Only the {MAX_GROUPS} largest groups of a column are measured.")
+    said.append(
+        f"A band with under {case.settings.min_shown} of a group's people is left blank. Gaps at "
+        "other thresholds are as measured, with no test against chance."
+    )
+    return [Note(" ".join(said))]
+
+
+def _charts(scored: Scored, labelled: bool, probabilities: bool, folded: bool) -> list[Block]:
+    name = scored.attribute
+    own: dict[str, list[Cell]] = {"attribute": [name]}
+    order = np.argsort([-bands.people.sum() for bands in scored.bands], kind="stable")
+    lines = own | {"group": [scored.names[place] for place in sorted(order[:MAX_LINES])]}
+
+    def by_band(title: str, value: Column) -> Chart:
+        return Chart(
+            f"{name}: {title}",
+            "score_bands",
+            "lines",
+            MEAN,
+            value,
+            "group",
+            where=lines,
+            folded=folded,
+        )
+
+    blocks: list[Block] = []
+    if labelled:
+        title = f"{name}: how good the score is"
+        blocks.append(Chart(title, "scores", "intervals", GROUP, VALUE, panel="metric", where=own))
+        blocks.append(by_band("calibration" if probabilities else "outcomes by score", OUTCOME))
+    blocks.append(by_band("how scores are spread", SHARE))
+    if scored.compared.sum() > 1:
+        along, gap = Column("threshold", "Threshold", "number"), Column("gap", "Gap", "points")
+        title = f"{name}: the gap at every threshold"
+        blocks.append(
+            Chart(title, "threshold_gaps", "lines", along, gap, "metric", where=own, folded=folded)
+        )
+    return blocks
