@@ -13,6 +13,7 @@ from evenhand.core.values import as_numbers, blank_keys, distinct, folded, spell
 from evenhand.errors import InputError
 
 MAX_CATEGORIES = 100
+MAX_CELLS = 500_000_000
 BLANK = "(blank)"
 Style = Literal["scaled", "all_scaled", "plain", "named", "codes"]
 
@@ -91,7 +92,13 @@ class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return [name, f"{name} = {BLANK}"]
 
     def _unscaled(self, frame: pd.DataFrame) -> Floats:
-        matrix, place = np.zeros((len(frame), len(self._names_from(frame))), order="F"), 0
+        width = len(self._names_from(frame))
+        if len(frame) * width > MAX_CELLS:
+            raise InputError(
+                f"{len(frame):,} rows of {width:,} encoded features are past the limit of "
+                f"{MAX_CELLS:,} cells: use fewer, or gradient_boosting, which needs no indicators"
+            )
+        matrix, place = np.zeros((len(frame), width), order="F"), 0
         for name in frame.columns:
             if name in self.categories_:
                 codes, values = feature_text(frame[name], self.missing)

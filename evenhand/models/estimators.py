@@ -8,12 +8,14 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from evenhand.errors import InputError
 from evenhand.models.descent import GradientDescent
 from evenhand.models.encoding import Encoder, Style
 from evenhand.models.failure import explained
 from evenhand.models.files import load_model
+from evenhand.models.inputs import as_written
 from evenhand.settings import Settings
 from evenhand.settings.modelling import BUILT_IN
 
@@ -24,19 +26,21 @@ _COLUMN_READERS = {
 
 
 def unfitted(settings: Settings) -> Pipeline:
-    """It takes a frame of the features. `encode` is "passthrough" if the model reads columns."""
+    """It takes a frame of the features. `encode` is an `Encoder` unless the model reads columns."""
     name = settings.model if settings.model is not None else "logistic"
-    encoder: Encoder | str
+    encoder: Any
     if isinstance(name, str) and name in BUILT_IN:
         style, learner = _built_in(name, settings.seed)
         encoder = Encoder(style, settings.missing)
     else:
         with explained("the model cannot be copied", "give a scikit-learn estimator"):
             learner = clone(own_model(settings))
-        if isinstance(learner, Pipeline) and isinstance(learner[0], Encoder):
+        if is_ours(learner):
             encoder, learner = learner[0], learner[-1]
         elif _reads_columns(learner):
-            encoder = "passthrough"
+            encoder = FunctionTransformer(
+                as_written, kw_args={"from_file": bool(settings.data), "missing": settings.missing}
+            )
         else:
             encoder = Encoder("named", settings.missing)
         parameters = learner.get_params().items()
@@ -45,6 +49,15 @@ def unfitted(settings: Settings) -> Pipeline:
     with explained("model_options do not suit the model", "check their names"):
         learner.set_params(**settings.model_options)
     return Pipeline([("encode", encoder), ("model", learner)])
+
+
+def is_ours(model: Any) -> bool:
+    """Whether it is a pipeline that `unfitted` made, and so takes columns as they were read."""
+    return (
+        isinstance(model, Pipeline)
+        and list(model.named_steps) == ["encode", "model"]
+        and (isinstance(model[0], Encoder) or getattr(model[0], "func", None) is as_written)
+    )
 
 
 def own_model(settings: Settings) -> Any:

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from evenhand.errors import InputError, Problem
 
 
 class ModelError(InputError):
     """A model could not be loaded, fitted or scored."""
+
+    result: Any = None
+    """What a study had finished by then."""
 
 
 @contextmanager

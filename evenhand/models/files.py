@@ -1,12 +1,16 @@
 """Model files: skops, whose types are checked before anything is built, and trusted pickles."""
 
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Any
+
+import joblib
 
 from evenhand.core.words import listed
 from evenhand.errors import InputError
 from evenhand.models.failure import explained
+from evenhand.models.trees import TREES, trees_are_sound
 from evenhand.settings import Settings
 from evenhand.settings.modelling import PICKLES
 
@@ -14,7 +18,9 @@ from evenhand.settings.modelling import PICKLES
 SAFE_TYPES = (
     "evenhand.models.descent.GradientDescent",
     "evenhand.models.encoding.Encoder",
+    "evenhand.models.inputs.as_written",
     "numpy.dtype",
+    "sklearn.compose._column_transformer.make_column_selector",
 )
 
 
@@ -36,12 +42,15 @@ def load_skops(path: Path, trusted: Sequence[str] = ()) -> Any:
     content = _read(path)
     with explained(f"{path.name} cannot be read as a skops file", "save it with skops.io.dump"):
         held = get_untrusted_types(data=content)
-        if unknown := [name for name in held if name not in (*SAFE_TYPES, *trusted)]:
+        if unknown := [name for name in held if name not in (*SAFE_TYPES, *TREES, *trusted)]:
             raise InputError(
                 f"{path.name} holds types that could run code when loaded ({listed(unknown, 20)}): "
                 "if you trust them, name each with --trusted-types"
             )
-        return loads(content, trusted=held)
+        model = loads(content, trusted=held)
+        if set(held) & set(TREES) and not trees_are_sound(model):
+            raise InputError(f"{path.name} holds a damaged decision tree: save the model again")
+        return model
 
 
 def load_model(settings: Settings) -> Any:
@@ -52,10 +61,6 @@ def load_model(settings: Settings) -> Any:
         return load_skops(path, settings.trusted_types)
     if not settings.trust_pickle:
         raise InputError(f"{path.name} is a pickle: pass --trust-pickle if you trust it")
-    from io import BytesIO
-
-    import joblib
-
     with explained(f"{path.name} cannot be unpickled", "load it where it was made, and use skops"):
         return joblib.load(BytesIO(_read(path)))
 

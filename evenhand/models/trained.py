@@ -55,8 +55,7 @@ class Trained:
 
     def encoded(self, rows: Population) -> Any:
         """An array for a built-in model, and a frame for any other."""
-        inputs = self.inputs(rows)
-        return self.encoder.transform(inputs) if self.encoder else inputs
+        return self.estimator[0].transform(self.inputs(rows))
 
     def refit(self, rows: Population) -> Any:
         """A fresh copy of the whole pipeline, fitted on these rows and their labels."""
@@ -90,4 +89,6 @@ def train_on(train: Population, held_out: Population, settings: Settings) -> Tra
         unfitted(settings), settings.features, threshold, labelled, held_out, unlabelled
     )
     model = replace(model, estimator=model.refit(labelled))
+    # Saved with the model, for an audit that loads it.
+    model.estimator.threshold_ = threshold
     return replace(model, held_out=model.decide(held_out))

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from evenhand.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 NAMES = (
     *("subscribers", "hiring", "representation", "lending", "base-rates"),
@@ -18,7 +19,7 @@ MIN_ROWS, MAX_ROWS = 10, 20_000_000
 
 @dataclass(frozen=True)
 class Generated:
-    frame: pd.DataFrame
+    frame: "pd.DataFrame"
     population: dict[str, dict[str, float]] = field(default_factory=dict)
     """The `population` setting, when the generator knows of people who left no row."""
 
