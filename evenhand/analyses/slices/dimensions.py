@@ -1,0 +1,145 @@
+"""The searched columns as small codes, and the conditions that can be put on them."""
+
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from evenhand.core.arrays import Bools, Floats, Ints
+from evenhand.core.attribute import UNKNOWN
+from evenhand.core.bins import bin_codes
+from evenhand.core.levels import group_column
+from evenhand.core.parts import is_serial, people_in, round_edges
+from evenhand.core.population import Population
+from evenhand.core.values import as_numbers, spelling
+from evenhand.errors import InputError
+from evenhand.settings import Settings
+
+FINE_BINS = 100
+FEW_VALUES = 10
+COARSE_SHARES = (0.1, 0.25, 0.5, 0.75, 0.9)
+Span = tuple[int, int]
+
+
+class Condition(NamedTuple):
+    """A dimension's codes from `low` to `high`, both included."""
+
+    dimension: int
+    low: int
+    high: int
+
+
+Slice = tuple[Condition, ...]
+
+
+@dataclass(frozen=True)
+class Dimension:
+    name: str
+    codes: Ints
+    size: int
+    options: list[Span]
+    """The conditions that the first pass tries."""
+    names: list[str] = field(default_factory=list)
+    """Categories, commonest first. The last code holds those too rare to make a slice."""
+    edges: list[float] | None = None
+    """For numbers: code `i` runs up to `edges[i]`, and the last code is for blanks."""
+    numbers: Floats | None = None
+
+    @property
+    def top(self) -> int:
+        """The highest code that holds numbers."""
+        return self.size - 2
+
+    def is_range(self, condition: Condition) -> bool:
+        return self.edges is not None and condition.low <= self.top
+
+    def words(self, low: int, high: int) -> str:
+        if self.edges is None or self.numbers is None:
+            return f"{self.name} = {self.names[low]}"
+        if low > self.top:
+            return f"{self.name} = {UNKNOWN}"
+        held = self.numbers[(self.codes >= low) & (self.codes <= high)]
+        if held.min() == held.max():
+            return f"{self.name} = {spelling(held[0])}"
+        start = (
+            f"over {self.edges[low - 1]:.15g} " if low else "up " if high < self.top else "known"
+        )
+        end = f"to {self.edges[high]:.15g}" if high < self.top else ""
+        return f"{self.name} = {start}{end}".rstrip()
+
+
+def members(conditions: Slice, codes: list[Ints]) -> Bools:
+    rows = np.ones(len(codes[0]), dtype=bool)
+    for dimension, low, high in conditions:
+        column = codes[dimension]
+        rows &= column == low if low == high else (column >= low) & (column <= high)
+    return rows
+
+
+def dimension(population: Population, name: str, settings: Settings) -> Dimension | None:
+    """None for a column that cannot make a slice: an identifier, or one value throughout."""
+    column = population.frame[name]
+    if name not in settings.bins and column.dtype.kind in "iuf":
+        numbers = as_numbers(column, settings.missing)
+        if not np.isinf(numbers).any():
+            return _numeric(name, numbers, population, settings)
+    elif name not in settings.bins and _is_numeric_text(population, name, settings):
+        return _numeric(name, as_numbers(column, settings.missing), population, settings)
+    as_written = settings.model_copy(update={"bins": {name: []} | settings.bins})
+    try:
+        attribute = group_column(column, as_written, population.count).attribute
+    except InputError:
+        if name in settings.bins:
+            raise
+        return None
+    sizes = attribute.total(population.count)
+    if population.person is not None:
+        sizes[people_in(population, attribute) < settings.min_shown] = 0
+    common = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= settings.gap_size)]
+    if len(attribute.levels) < 2 or not len(common):
+        return None
+    lookup = np.full(len(sizes), len(common), dtype=np.min_scalar_type(len(common)))
+    lookup[common] = np.arange(len(common))
+    options = [(code, code) for code in range(len(common))]
+    names = [attribute.levels[code] for code in common]
+    return Dimension(name, lookup[attribute.codes], len(common) + 1, options, names)
+
+
+def _is_numeric_text(population: Population, name: str, settings: Settings) -> bool:
+    """Numbers that were read as text. A leading zero marks a code, such as a postcode."""
+    column = population.frame[name]
+    if column.dtype.kind in "bmM":
+        return False
+    blanks = settings.missing
+    # A word near the top settles it for most text columns, at no cost.
+    for value in column.iloc[:3].dropna():
+        if isinstance(value, str) and not blanks and value[:1].isalpha():
+            return False
+    if np.isinf(as_numbers(column, blanks)).any():
+        return False
+    return not column.drop_duplicates().astype("str").str.match(r"\s*0\d").any()
+
+
+def _numeric(
+    name: str, numbers: Floats, population: Population, settings: Settings
+) -> Dimension | None:
+    if is_serial(numbers, population):
+        return None
+    edges = round_edges(numbers, population, FINE_BINS, settings.min_shown)
+    size, blank = len(edges) + 2, np.isnan(numbers)
+    codes = bin_codes(numbers, edges).astype(np.uint8)
+    codes[blank] = size - 1
+    sizes = np.bincount(codes, population.count, size)
+    if np.count_nonzero(sizes) < 2:
+        return None
+    top = size - 2
+    running = np.cumsum(sizes[:-1])
+    cuts = running.searchsorted(running[-1] * np.array(COARSE_SHARES)).clip(0, top - 1).tolist()
+    options = {(0, cut) for cut in cuts} | {(cut + 1, top) for cut in cuts}
+    options |= {(low + 1, high) for low, high in combinations(cuts[1:-1], 2) if low < high}
+    if top < FEW_VALUES:  # Perhaps codes for categories: try each one on its own too.
+        options |= {(code, code) for code in range(top + 1)}
+    spans = sorted(options) if edges else [(0, 0)]
+    spans += [(size - 1, size - 1)] if blank.any() else []
+    return Dimension(name, codes, size, spans, edges=edges, numbers=numbers)
