@@ -3,13 +3,20 @@
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from evenhand.core.arrays import Ints
 from evenhand.errors import InputError
 from evenhand.settings import Settings
 from evenhand.settings.period import length_of
 
+Times = NDArray[np.datetime64]
+"""In UTC, to the microsecond."""
+DAY = 86_400_000_000
 MAX_BACKFILL = 10_000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def moment(text: str | None, zone: str) -> datetime:
@@ -78,3 +85,22 @@ def past_as_ofs(settings: Settings, since: str, until: str | None = None) -> lis
     if not found:
         raise InputError(f"no period ends after {since} and by {spoken(stop, zone)}")
     return found
+
+
+def stamp(when: datetime) -> np.datetime64:
+    return np.datetime64(when.astimezone(UTC).replace(tzinfo=None), "us")
+
+
+def micros(when: datetime) -> int:
+    return int(stamp(when).astype(np.int64))
+
+
+def unstamped(when: np.datetime64 | int) -> datetime:
+    return _EPOCH + timedelta(microseconds=int(np.int64(when)))
+
+
+def on_the_wall(times: Times, zone: str) -> Ints:
+    """Microseconds since 1970 by the local clock, on which every day is equally long."""
+    if zone != "UTC":
+        times = pd.DatetimeIndex(times, tz=UTC).tz_convert(zone).tz_localize(None).to_numpy()
+    return times.view(np.int64)
