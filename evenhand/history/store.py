@@ -1,17 +1,32 @@
 """Stores a run whole or not at all, and finds it again."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evenhand.core.record import Record
 from evenhand.errors import InputError, suggest
 from evenhand.history.disk import staging, sync_folder, write_file
-from evenhand.history.layout import REPORT, RESULT, audit_folder, new_run_name, run_names
+from evenhand.history.layout import (
+    COUNTS,
+    ENTRY,
+    REPORT,
+    RESULT,
+    audit_folder,
+    new_run_name,
+    run_names,
+)
+from evenhand.history.page import write_page
+from evenhand.history.trend import read_history
 from evenhand.report.html import page_html
 
 if TYPE_CHECKING:
     from evenhand.history.review import Review
+
+RUNS_REDRAWN = 120
+"""How many runs the page shows when a run redraws it, so that runs do not slow down."""
 
 
 def save_run(
@@ -20,23 +35,32 @@ def save_run(
     review: "Review | None" = None,
     files: Mapping[str, bytes] | None = None,
 ) -> Path:
-    """Writes `out/NAME/RUN`. With a `review` it is a history entry. `files` go beside the report."""
+    """Writes `out/NAME/RUN`. A `review` makes it a history entry. `files` go with it."""
     home = audit_folder(Path(out).absolute(), result.name)
     contents = {RESULT: result.to_json().encode(), REPORT: page_html(result).encode()}
+    as_of = None
+    if review:
+        contents[ENTRY], as_of = review.entry.to_json(), datetime.fromisoformat(review.entry.as_of)
     try:
         with staging(home) as draft:
             for name, content in (contents | dict(files or {})).items():
                 write_file(draft / name, content)
+            if review and review.ledger:
+                write_file(draft / COUNTS, review.ledger.to_bytes(), private=True)
             sync_folder(draft)
-            folder = _publish(draft, home)
+            folder = _publish(draft, home, as_of)
     except (PermissionError, NotADirectoryError, FileExistsError) as error:
         raise InputError(f"cannot keep runs in {out} ({error.strerror}): change --out") from None
+    if review:
+        # The run is stored by now, and `evenhand history` can always draw the page again.
+        with suppress(OSError):
+            write_page(read_history(home, RUNS_REDRAWN))
     return folder
 
 
-def _publish(draft: Path, home: Path) -> Path:
+def _publish(draft: Path, home: Path, as_of: datetime | None) -> Path:
     while True:
-        folder = home / new_run_name(None)
+        folder = home / new_run_name(as_of)
         try:
             draft.rename(folder)
         except OSError:

@@ -1,0 +1,36 @@
+"""Recognises a person from one run to the next, without keeping who they are."""
+
+from contextlib import suppress
+from pathlib import Path
+from secrets import token_urlsafe
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from evenhand.core.arrays import Ints
+from evenhand.core.population import Population
+from evenhand.history.disk import staging, write_file
+
+KEY = ".key"
+
+
+def fingerprints(rows: Population, column: str, home: Path) -> tuple[Ints, NDArray[np.uint64]]:
+    """Each row's person, and each person's keyed hash."""
+    assert rows.person is not None
+    _, first, people = np.unique(rows.person, return_index=True, return_inverse=True)
+    # Spelt as `identities` compares them: one run may read 7 where another reads 7.0.
+    names = rows.frame[column].take(first).astype("str").str.strip().str.removesuffix(".0")
+    hashes = pd.util.hash_array(names.to_numpy(object), hash_key=_key(home), categorize=False)
+    return people, hashes
+
+
+def _key(home: Path) -> str:
+    """Kept outside the runs, so that a run's folder can be passed on without it."""
+    path = home / KEY
+    if not path.exists():
+        # A link fails if another run made the key first, where a rename would replace it.
+        with staging(home) as draft, suppress(FileExistsError):
+            write_file(draft / KEY, token_urlsafe(12).encode(), private=True)
+            path.hardlink_to(draft / KEY)
+    return path.read_text()
