@@ -1,7 +1,7 @@
 """Logistic regression on a randomly tilted loss. docs/privacy.md derives the guarantee."""
 
 from dataclasses import dataclass
-from math import sqrt
+from math import log, sqrt
 
 import numpy as np
 from scipy.special import expit
@@ -17,9 +17,10 @@ LEAST_PENALTY = 1e-3
 _MAX_STEPS = 500
 
 
-def penalty(reach: int, epsilon: float) -> float:
-    """The proof needs reach/ε. Twice that keeps the noise in rare categories small."""
-    return max(2 * reach / epsilon, LEAST_PENALTY)
+def tilt_and_penalty(reach: int, epsilon: float) -> tuple[float, float]:
+    """The part of ε for the tilt, and the penalty at which the curvature costs only the rest."""
+    for_tilt = max(epsilon * 8 / 9, epsilon - (log(2) - 1 / 2))
+    return for_tilt, max(reach / (2 * for_tilt), LEAST_PENALTY)
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,7 @@ class Loss:
         """The minimum is unique, so `start` changes only how long it takes to find."""
         width = self.design.shape[1]
         for_solver = SOLVER_SHARE * epsilon
-        for_tilt = epsilon - for_solver
-        ridge = penalty(reach, for_tilt)
+        for_tilt, ridge = tilt_and_penalty(reach, epsilon - for_solver)
         weights = self.minimum(ridge, with_laplace(np.zeros(width), reach, for_tilt), start)
         return with_laplace(weights, 2 * sqrt(width) * SLACK / ridge, for_solver)
 
