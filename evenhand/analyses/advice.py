@@ -73,7 +73,9 @@ def run(case: Case) -> Section:
     step = STEPS[advice.use]
     if advice.use.startswith("model") and case.judgement.verdict == "breach":
         step = f"First deal with the breach that this run found. {step}"
-    declared = [(fact, MEANINGS[fact], fact in facts, fact in advice.because) for fact in get_args(Fact)]
+    declared = [
+        (fact, MEANINGS[fact], fact in facts, fact in advice.because) for fact in get_args(Fact)
+    ]
     tables = {
         "advice": pd.DataFrame([{"advice": advice.use, "because": reason}]),
         "facts": pd.DataFrame(declared, columns=["fact", "meaning", "declared", "decisive"]),

@@ -51,7 +51,9 @@ def apply_rule(rule: Rule, population: Population, settings: Settings) -> Applie
         if strays is not None:
             unreadable[name] = strays
     people = np.ones(len(population)) if population.count is None else population.count
-    forbidden = people * (population.decision if rule.then == "not_selected" else 1 - population.decision)
+    forbidden = people * (
+        population.decision if rule.then == "not_selected" else 1 - population.decision
+    )
     return Applied(
         rule, people * surely, forbidden * surely, forbidden * (possibly & ~surely), unreadable
     )
@@ -91,7 +93,9 @@ def rule_checks(
     """`place` words where a row of the population's source is."""
 
     def first(rows: Bools) -> str:
-        positions = np.flatnonzero(rows) if population.positions is None else population.positions[rows]
+        positions = (
+            np.flatnonzero(rows) if population.positions is None else population.positions[rows]
+        )
         return f"first: {place(int(positions.min()))}"
 
     checks = []
@@ -127,7 +131,9 @@ def _kept(
 
     expects = f'every row keeps the rule "{rule.name}"'
     stops = rule.severity == "critical"
-    return Check("rule", None, expects, "between", explain, broken.view(np.int8), high=0, stops=stops)
+    return Check(
+        "rule", None, expects, "between", explain, broken.view(np.int8), high=0, stops=stops
+    )
 
 
 def broken_words(applied: Applied, population: Population, settings: Settings) -> str:

@@ -10,6 +10,7 @@ from evenhand.settings.modelling import ModelSettings
 
 EPSILONS = (0.1, 0.5, 1.0, 5.0, 10.0, 100.0)
 LEAST_EPSILON, MOST_EPSILON = 1e-4, 1e12
+MAX_TERMS = 200
 WHY_DECLARED = (
     "a range or a list of values taken from the data would give away the people at its edges, so "
     "declare what is possible from what you know without looking"
@@ -69,9 +70,9 @@ class PrudenceSettings(ModelSettings):
         description="per numeric feature, its lowest and highest possible value, known without "
         "looking at the data; turns on the privacy sweep",
     )
-    categories: dict[
-        str, Annotated[list[Value], BeforeValidator(_split), Field(min_length=1, max_length=200)]
-    ] = Field({}, description="per other feature, its possible values, for the privacy sweep")
+    categories: dict[str, Annotated[list[Value], BeforeValidator(_split), Field(min_length=1)]] = (
+        Field({}, description="per other feature, its possible values, for the privacy sweep")
+    )
     epsilons: Several[Annotated[float, Field(ge=LEAST_EPSILON, le=MOST_EPSILON)]] = Field(
         [],
         max_length=20,
@@ -82,6 +83,12 @@ class PrudenceSettings(ModelSettings):
     )
     privacy_draws: int = Field(
         20, ge=2, le=1000, description="how many private models the sweep fits at each ε"
+    )
+    membership_limit: float = Field(
+        0.53,
+        gt=0.5,
+        lt=1,
+        description="how often an attacker may tell training rows from others; 0.5 is guessing",
     )
     rules: list[Rule] = Field(
         [],
@@ -129,8 +136,16 @@ class PrudenceSettings(ModelSettings):
                 "for a number and --categories COLUMN=A,B for any other feature"
             )
         for name in sorted(declared - {*self.features, *target}):
-            found.append(f'"{name}" has bounds or categories, and is not a feature'
-                         + suggest(name, self.features))
+            found.append(
+                f'"{name}" has bounds or categories, and is not a feature'
+                + suggest(name, self.features)
+            )
+        terms = len(self.bounds) + sum(map(len, self.categories.values()))
+        if terms > MAX_TERMS:
+            found.append(
+                f"bounds and categories declare {terms:,} terms, past the limit of {MAX_TERMS}: "
+                "leave out rare categories, which the noise would drown"
+            )
         for name, (low, high) in self.bounds.items():
             if not 0 < high - low < float("inf"):
                 found.append(f'the bounds of "{name}" must be the lower, then the higher')

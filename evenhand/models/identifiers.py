@@ -1,0 +1,70 @@
+"""Tells the features, and the values, that single people out."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evenhand.core.arrays import Bools
+from evenhand.core.levels import FEW_LEVELS
+from evenhand.core.population import Population
+from evenhand.core.values import as_numbers, distinct
+from evenhand.settings import Settings
+
+_HANDFUL = 5
+_TELLING_WORDS = {"id", "uuid", "guid", "ssn", "phone", "email", "passport", "iban"}
+
+
+def identifiers(rows: Population, settings: Settings) -> dict[str, str]:
+    """Each feature that looks like an identifier, with the reason."""
+    reasons = {
+        name: "it is the id column"
+        if name == settings.id
+        else _reason(rows.frame[name], rows, settings)
+        for name in settings.features
+    }
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _reason(column: "pd.Series[Any]", rows: Population, settings: Settings) -> str | None:
+    if column.dtype.kind in "bmM":
+        return None
+    numbers = as_numbers(column, settings.missing)
+    is_text = bool(np.isinf(numbers).any())
+    if not is_text and (np.floor(numbers) < numbers).any():
+        return None
+    filled = ~np.isnan(numbers)
+    codes = distinct(column)[0][filled]
+    if rows.person is not None:  # A person who repeats a value does not make it a shared one.
+        codes = (
+            pd.DataFrame({"code": codes, "by": rows.person[filled]})
+            .drop_duplicates()["code"]
+            .to_numpy()
+        )
+    sizes = np.bincount(
+        codes, None if rows.count is None or rows.person is not None else rows.count[filled]
+    )
+    values, people = int(np.count_nonzero(sizes)), sizes.sum()
+    if values <= FEW_LEVELS or sizes[sizes < _HANDFUL].sum() <= people / 2:
+        return None
+    if is_text:
+        return "most people share its value with almost nobody"
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(column.name))
+    if _TELLING_WORDS & {word.lower() for word in words}:
+        return "its name says so, and most people share its value with almost nobody"
+    low, high = numbers[filled].min(), numbers[filled].max()
+    # Amounts this close together would repeat at least this often by chance.
+    repeats_due = people * (people - 1) / 2 / (high - low + 1)
+    if repeats_due >= 10 and people - values <= repeats_due / 20:
+        return "its whole numbers run like a serial number"
+    if values >= 0.95 * people and low >= 1e7 and high < 10 * low:
+        return "its values are long whole numbers that differ from person to person"
+    return None
+
+
+def people_among(rows: Population, members: Bools) -> float:
+    """How many different people these rows belong to."""
+    if rows.person is not None:
+        return len(pd.unique(rows.person[members]))
+    return float(np.count_nonzero(members) if rows.count is None else rows.count[members].sum())

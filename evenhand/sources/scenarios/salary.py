@@ -1,0 +1,33 @@
+"""The cost of privacy, on a number whose true line is known."""
+
+import numpy as np
+import pandas as pd
+
+from evenhand.sources.scenarios import Generated, Scenario
+
+
+def draw(rows: int, seed: int, bias: float) -> Generated:
+    """`bias` scales how much pay depends on experience, around the pay at ten years."""
+    random = np.random.RandomState(seed)
+    experience = random.uniform(0, 20, rows)
+    salary = 60_000 + 3000 * bias * (experience - 10) + 5000 * random.randn(rows)
+    high_earner = (salary > 60_000).astype(np.int8)
+    columns = {"experience": experience, "salary": salary, "high_earner": high_earner}
+    return Generated(pd.DataFrame(columns))
+
+
+SCENARIO = Scenario(
+    "Salary is predicted from experience with differential privacy, at several budgets.",
+    draw,
+    rows=500,
+    seed=42,
+    settings={
+        "groups": ["experience"],
+        "bins": {"experience": [5, 15]},
+        "label": "high_earner",
+        "features": ["experience"],
+        "held_out": 0.45,  # Enough for each of the three groups to pass the size gate.
+        "privacy_target": "salary",
+        "bounds": {"experience": [0, 20], "salary": [0, 120_000]},
+    },
+)
