@@ -25,9 +25,9 @@ MEANINGS: dict[Fact, str] = {
 STEPS = {
     "a rule": "Write the law down as a rule, and declare it in rules so that every run checks it.",
     "rules": "Decide by published rules that a person can read and contest.",
-    "model assists, a person decides": "Show the score to whoever decides, and never act on it alone.",
-    "model, rules and human review": "Keep rules for what is known, and have a person review flags.",
-    "model with human review": "Have a person review adverse decisions, with power to overturn them.",
+    "model assists, a person decides": "Show the score to whoever decides; never act on it alone.",
+    "model, rules and human review": "Keep rules for what is known, and have people review flags.",
+    "model with human review": "Have a person review adverse decisions, free to overturn them.",
     "model": "Keep auditing it on a schedule.",
 }
 

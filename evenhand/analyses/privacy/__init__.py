@@ -1,5 +1,6 @@
 """What would differential privacy cost, and who would pay for it?"""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,10 @@ from evenhand.models.private_inputs import Choice
 from evenhand.models.sampling import sample
 from evenhand.models.splits import content_order, split
 from evenhand.models.trained import THRESHOLD
-from evenhand.settings import Settings
 
 MOST_HELD_OUT = 100_000
 EPSILON = Column("epsilon", "ε", "number")
+MEASURE = replace(METRIC, names={"rmse": "root mean squared error", "mae": "mean absolute error"})
 NOT_PRIVATE = (
     "This sweep is itself an analysis of the raw rows, and is not private; nor is the rest of the "
     "report. The guarantee holds for one model, fitted once, at an ε chosen without these rows."
@@ -71,7 +72,7 @@ def _method(task: Task, train: Population, tried: Population) -> Note:
         )
     if train.person is not None:
         most = int(np.bincount(train.person, train.count).max())
-        text += f" ε protects one row: a person with k rows gets k times ε, and here k reaches {most:,}."
+        text += f" ε covers one row: a person with k rows gets k × ε, and k reaches {most:,}."
     if train.weight is not None:
         text += (
             " Survey weights count in the measures but not in the fit, which they would unbound."
@@ -87,7 +88,7 @@ def _views(task: Task) -> list[Block]:
     value = Column("value", heading, level, ("low", "high"))
     against = [Column("plain", "Without privacy", level), Column("cost", "Cost", change)]
     overall = [EPSILON, Column("privacy", "Privacy"), value, *against]
-    each = [EPSILON, ATTRIBUTE, GROUP, METRIC, Column("value", "Private", level, ("low", "high"))]
+    each = [EPSILON, ATTRIBUTE, GROUP, MEASURE, Column("value", "Private", level, ("low", "high"))]
     return [
         Grid("Overall", "privacy", overall, {"attribute": [ALL], "metric": [metric]}),
         *(
@@ -98,6 +99,7 @@ def _views(task: Task) -> list[Block]:
                 EPSILON,
                 value,
                 series="group",
+                log=True,
                 where={"attribute": [name], "metric": [metric]},
             )
             for name in task.settings.groups
@@ -131,7 +133,8 @@ def _cost(table: pd.DataFrame, task: Task) -> Finding:
     bound = "5% more error" if task.target else points(0.01)
     step = None
     if cheap.any():
-        step = f"From ε = {cheap[cheap].index.min():g} up, it costs no group large enough to compare over {bound}."
+        least = cheap[cheap].index.min()
+        step = f"From ε = {least:g} up, no group large enough to compare pays over {bound}."
     return Finding("privacy-cost", "note", text, step)
 
 

@@ -70,7 +70,7 @@ class Task:
         return self.target.decode(line) if self.target else np.asarray(expit(line))
 
     def fits(self, rows: Population) -> Fits:
-        """A large table is stood in for by a sample whose rows repeat, to keep the noise in scale."""
+        """A sample of a large table has its rows repeated, to keep the noise in scale."""
         count, reach = rows.count, self.domain.reach
         if len(rows) > MOST_FITTED:
             repeats = ceil(rows.people / MOST_FITTED)

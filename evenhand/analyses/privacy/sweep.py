@@ -7,6 +7,7 @@ from evenhand.analyses.privacy.fits import Fits, Task
 from evenhand.case import Case
 from evenhand.core.arrays import Floats, divide
 from evenhand.core.attribute import Attribute, cross
+from evenhand.core.everyone import everyone
 from evenhand.core.population import Population
 from evenhand.settings.prudence import EPSILONS
 
@@ -36,7 +37,7 @@ class Scorer:
         self.design, self.truth = task.design(rows), task.truth(rows)
         self.mass = np.ones(len(rows)) if rows.mass is None else rows.mass
         crossed = [[rows.attributes[n] for n in names] for names in task.settings.crossings()]
-        self.attributes: list[Attribute] = [rows.everyone, *map(cross, crossed)]
+        self.attributes: list[Attribute] = [everyone(rows), *map(cross, crossed)]
         self.size = self.totals(rows.count)
 
     def totals(self, values: Floats | None) -> Floats:
@@ -46,7 +47,7 @@ class Scorer:
         predicted = self.task.predict(self.design, weights)
         if self.task.target:
             error = predicted - self.truth
-            return {"rmse": np.sqrt(self.mean(error**2)), "mean_error": self.mean(error)}
+            return {"rmse": np.sqrt(self.mean(error**2)), "mae": self.mean(np.abs(error))}
         selected = (predicted >= self.threshold).astype(np.float64)
         right = (selected == self.truth).astype(np.float64)
         return {"accuracy": self.mean(right), "recall": self.mean(selected, self.truth)}

@@ -33,16 +33,16 @@ COLUMNS = [
     Column("description", "What it does"),
     Column("accuracy", "Accuracy", "percent"),
     Column("balanced_accuracy", "Balanced", "percent"),
-    Column("loss", "Accuracy lost", "points", ("low", "high")),
+    Column("loss", "Accuracy lost", "points", ("low", "high"), blank=""),
     Column("widest_gap", "Widest gap", "points"),
     Column("outcome", "Outcome"),
 ]
-GAP_COLUMNS = [ATTRIBUTE, METRIC, METHOD, Column("gap", "Gap", "points")]
+GAP = Column("gap", "Gap", "points")
 TERM_COLUMNS = [
     METHOD,
     Column("term", "Term"),
     Column("coefficient", "Per unit", "number"),
-    Column("per_deviation", "Per standard deviation", "number"),
+    Column("per_deviation", "Per standard deviation", "number", blank=""),
 ]
 
 
@@ -80,7 +80,14 @@ def run(case: Case) -> Section:
     blocks: list[Block] = [
         Note(note),
         Grid("Simpler methods", "simpler", COLUMNS),
-        Grid("Their gaps", "simpler_gaps", GAP_COLUMNS, folded=True),
+        Grid(
+            "Their gaps",
+            "simpler_gaps",
+            [ATTRIBUTE, METRIC],
+            folded=True,
+            across="method",
+            cells=[GAP],
+        ),
     ]
     if terms:
         tables["coefficients"] = listing = pd.concat(terms, ignore_index=True)
@@ -94,9 +101,7 @@ def _usable(rows: Population, most: int, settings: Settings) -> Population:
     rows = labelled(rows if rows.weight is None else rows.take(rows.weight > 0))
     rows = sample(rows, most, settings)
     if rows.people < settings.gap_size or np.ptp(np.asarray(rows.label)) == 0:
-        raise NotRun(
-            f"needs {settings.gap_size} people, with both outcomes among them, on each side of the split"
-        )
+        raise NotRun(f"needs both outcomes and {settings.gap_size} people on each side of a split")
     return rows
 
 
@@ -135,9 +140,9 @@ def _findings(table: pd.DataFrame) -> list[Finding]:
     if shown.empty and level.empty:
         return []
     best = (level if shown.empty else shown).iloc[0]
+    claim = "measures no worse than" if shown.empty else "is at least as good as"
     text = (
-        f"The {best['method']} ({best['description']}) "
-        f"{'measures no worse than' if shown.empty else 'is as good as'} {system['method']}: "
+        f"The {best['method']} ({best['description']}) {claim} {system['method']}: "
         f"accuracy {percent(best['accuracy'])} against {percent(system['accuracy'])}, widest gap "
         f"{points(best['widest_gap'])} against {points(system['widest_gap'])}."
     )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from evenhand.core.arrays import Bools, Floats
 from evenhand.core.population import Population
-from evenhand.models.encoding import BLANK, Encoder
+from evenhand.models.encoding import Encoder
 from evenhand.models.identifiers import people_among
 
 MOST_CONDITIONS = 300
@@ -54,23 +54,30 @@ def conditions(encoder: Encoder, matrix: Floats, rows: Population, least: int) -
                 Condition(column, code, True, f"{name} is {value}", f"{name} is not {value}")
                 for code, value in enumerate(encoder.categories_[name])
             ]
-            continue
-        cells = matrix[:, column]
-        blank = f" (or {BLANK[1:-1]})" if np.isnan(cells).any() else ""
-        for edge in _edges(cells[~np.isnan(cells)]):
-            shown = f"{edge:.12g}"
-            if rows.frame[name].dtype.kind == "M":
-                shown = (
-                    pd.Timestamp(edge, unit="D").round("s").isoformat().removesuffix("T00:00:00")
-                )
-            yes, no = f"{name} is over {shown}", f"{name} is at most {shown}{blank}"
-            found.append(Condition(column, edge, False, yes, no))
+        else:
+            found += _on_numbers(
+                name, column, matrix[:, column], rows.frame[name].dtype.kind == "M"
+            )
     return [
         condition
         for condition in found
         if people_among(rows, met := condition.holds(matrix)) >= least
         and people_among(rows, ~met) >= least
     ]
+
+
+def _on_numbers(name: str, column: int, cells: Floats, is_date: bool) -> list[Condition]:
+    blank = np.isnan(cells)
+    if np.isin(cells, (0, 1)).all():
+        return [Condition(column, 0, False, f"{name} is 1", f"{name} is 0")]
+    found = []
+    for edge in _edges(cells[~blank]):
+        shown = f"{edge:.12g}"
+        if is_date:
+            shown = pd.Timestamp(edge, unit="D").round("s").isoformat().removesuffix("T00:00:00")
+        no = f"{name} is at most {shown}" + (" (or blank)" if blank.any() else "")
+        found.append(Condition(column, edge, False, f"{name} is over {shown}", no))
+    return found
 
 
 def _edges(values: Floats) -> list[float]:
