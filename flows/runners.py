@@ -1,6 +1,7 @@
 """Runs the served deployments until told to stop, and clears up after an earlier `kill -9`."""
 
 import asyncio
+import os
 import signal
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,7 +15,7 @@ from prefect.runner import Runner
 from prefect.states import Crashed
 
 from evenhand.flows.deployments import Service
-from evenhand.flows.served import report_crash
+from evenhand.flows.served import SERVED_BY, report_crash
 from evenhand.tasks.exclusion import lock_of
 
 POLL_SECONDS = 0.5
@@ -25,6 +26,7 @@ async def run_until_stopped(
     services: Sequence[Service], ready: Callable[[], None], healthy: Callable[[], bool]
 ) -> bool:
     """Whether it was a signal that stopped it, and not a failure of `healthy`."""
+    os.environ[SERVED_BY] = str(os.getpid())
     # One runner each takes a deployment's runs one at a time and oldest first. Schedules stay on
     # at shutdown, so that runs which fall due meanwhile are made late and are not lost.
     runners = [

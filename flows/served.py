@@ -1,8 +1,13 @@
 """The flows behind deployments. A trigger may choose `data`, `as_of` and `model_version` only."""
 
+import os
+import time
+from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
+import psutil
 from prefect import get_client
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
@@ -18,6 +23,9 @@ from evenhand.history.notices import audiences, trouble
 from evenhand.settings import Settings, load_settings
 from evenhand.tasks.notify import EVENTS, tell
 from evenhand.tasks.publish import Published
+
+SERVED_BY = "EVENHAND_SERVED_BY"
+"""The environment variable in which `serve` gives its runs its process id."""
 
 
 @pipeline("audit")
@@ -55,6 +63,7 @@ def study(
 def _triggered(
     kind: str, config: str, out: str, data: str | None, as_of: str | None, model_version: object
 ) -> Published:
+    _end_with_serve()
     context = FlowRunContext.get()
     assert context and context.flow_run  # noqa: PT018
     run = context.flow_run
@@ -78,6 +87,20 @@ def _triggered(
         flow = getattr(flows, f"{kind}_flow")
     published: Published = flow.body(config=config, out=out, overrides=overrides)
     return published
+
+
+def _end_with_serve() -> None:
+    """A run that outlived a killed `serve` could be neither cancelled nor recorded."""
+
+    def watch(serve: int) -> None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(serve)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        os._exit(1)
+
+    if SERVED_BY in os.environ:
+        Thread(target=watch, args=[int(os.environ[SERVED_BY])], daemon=True).start()
 
 
 def name_of(settings: Settings) -> str:

@@ -38,7 +38,7 @@ def tell(
         return
     for audience in (EVENTS, *blocks):
         try:
-            announce(Path(out), name, conditions, partial(_send, audience, name, link))
+            announce(Path(out), name, conditions, partial(_send, audience, name, link), audience)
         except Exception as error:
             _warn(f"could not tell {audience}, and the next run will try again: {redacted(error)}")
 
