@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import evenhand
+from evenhand import InputError
+from tests.simulation import ROLES, system
+from tests.support import one
+
+TABLE = pd.DataFrame({"g": ["a"] * 800 + ["b"] * 200, "d": [1] * 400 + [0] * 420 + [1] * 180})
+
+
+def audit(**population):
+    return evenhand.audit(TABLE, groups="g", decision="d", population={"g": population})
+
+
+@pytest.mark.parametrize(
+    "population", [{"a": 0.5, "b": 0.5}, {"A": 50, "B": 50}, {"a": 900, "b": 900}, {"b": 0.5}]
+)
+def test_shares_and_counts_say_the_same(population):
+    result = audit(**population)
+    row = one(result.tables["representation"], group="b")
+    assert (row.share, row.population_share, row.gap) == pytest.approx((0.2, 0.5, 0.3))
+    assert [f.group for f in result.findings if f.code == "under-represented"] == ["b"]
+
+
+def test_people_who_left_no_row():
+    result = audit(a=800, b=200, c=250)
+    row = one(result.tables["representation"], group="c")
+    assert (row.share, row.population_share, row.absent) == (0, 0.2, 250)
+    assert result.tables["reweighted"].covered[0] == pytest.approx(0.8)
+
+
+def test_rates_in_the_populations_mix():
+    row = audit(a=0.5, b=0.5).tables["reweighted"].iloc[0]
+    assert (row.value, row.reweighted) == pytest.approx((0.58, (0.5 + 0.9) / 2))
+
+
+def test_a_misspelt_group_is_not_taken_for_a_missing_one():
+    table = TABLE.assign(g=TABLE.g.map({"a": "Male", "b": "Female"}))
+    with pytest.raises(InputError, match='did you mean "Female"'):
+        evenhand.audit(table, groups="g", decision="d", population={"g": {"Male": 1, "Femle": 1}})
+
+
+def test_survivorship_bounds_hold_the_true_rates():
+    frame = system(0, 5_000, shares=[[1, 1]])
+    known = frame.d | (np.random.default_rng(5).random(5_000) < 0.3)
+    result = evenhand.audit(frame.assign(y=frame.y.astype(float).where(known)), groups="a", **ROLES)
+    row = one(result.tables["known_outcomes"], group="all")
+    assert row.known_if_passed_over == pytest.approx(known[~frame.d].mean())
+    assert row.recall_low < frame.d[frame.y].mean() < row.recall_high
+    assert row.recall_low == pytest.approx((frame.d & frame.y).sum() / (frame.y | ~known).sum())
