@@ -65,6 +65,7 @@ ANALYSES = (
     Analysis("slices", "Slices nobody named", (setting("search", "columns to search"),)),
     Analysis("representation", "Who is missing", (setting("population", "true group sizes"),)),
     Analysis("survivorship", "Whose outcomes are known", (LABEL,)),
+    Analysis("coverage", "Training against serving", (MODEL,)),
     Analysis("restriction", "Training on fewer people", (MODEL,)),
     Analysis("label_injection", "Training on wrong labels", (MODEL,)),
     Analysis("label_bounds", "If outcomes go unrecorded", (LABEL,)),

@@ -23,7 +23,7 @@ def load_settings(
     if config is not None:
         path = Path(config).absolute()
         # Validated alone first, which anchors its paths to its own folder.
-        from_file = _validated(_read(path), path.parent, f"{path.name}: ")
+        from_file = _validated(read_settings_file(path), path.parent, f"{path.name}: ")
         values |= {name: getattr(from_file, name) for name in from_file.model_fields_set}
     settings = _validated(values | dict(overrides or {}), Path.cwd(), "")
     if problems := settings.problems():
@@ -31,7 +31,7 @@ def load_settings(
     return settings
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_settings_file(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)

@@ -3,6 +3,7 @@
 from pathlib import PurePath
 from typing import Any
 
+from evenhand.errors import suggest
 from evenhand.settings.fixes import FixSettings
 from evenhand.settings.hidden import HiddenHarmSettings
 from evenhand.settings.limits import LimitSettings
@@ -36,6 +37,14 @@ class Settings(
 
     def columns(self) -> list[str]:
         return list(dict.fromkeys(super().columns()))
+
+    def problems(self) -> list[str]:
+        read = self.columns()
+        return super().problems() + [
+            f'bins names "{column}", which is not in groups{suggest(column, read)}'
+            for column in self.bins
+            if column not in read
+        ]
 
     def stored(self) -> dict[str, Any]:
         """Every setting as JSON, for results and history."""

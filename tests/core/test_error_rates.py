@@ -1,47 +1,11 @@
 """How often the verdict is wrong, on systems whose truth is known."""
 
-from collections import Counter
-from functools import cache
 
 import numpy as np
 import pytest
 
 import evenhand
-from evenhand.core.attribute import Attribute
-from evenhand.core.counts import tally
-from evenhand.core.judgement import judge
-from evenhand.core.population import Population
-from evenhand.settings import load_settings
-from tests.simulation import ROLES, groups_of, system
-
-FAIR = {
-    "standard": {"rows": 2_000},
-    "many levels": {"rows": 10_000, "shares": [[1] * 100]},
-    "rare outcomes": {"rows": 5_000, "prevalence": 0.02, "false_positives": 0.01},
-    "rare selection": {"rows": 4_000, "recall": 0.05, "false_positives": 0.02},
-    "unequal groups": {"rows": 20_700, "shares": [[200] + [1] * 7]},
-    "two unequal groups": {"rows": 5_000, "shares": [[30, 1]], "false_positives": 0.06},
-}
-
-
-@cache
-def settings_for(*groups):
-    return load_settings(None, {"groups": list(groups), **ROLES})
-
-
-def verdict(frame, **columns):
-    """The audit's verdict, without the report that a thousand audits do not need."""
-    attributes = {
-        name: Attribute(name, tuple(map(str, range(frame[name].max() + 1))), frame[name].to_numpy())
-        for name in groups_of(frame)
-    }
-    rows = Population(attributes, frame.d.to_numpy(), frame.y.to_numpy(np.int8), **columns)
-    return judge(tally(rows), settings_for(*attributes), rows).verdict
-
-
-def shares(runs, **shape):
-    found = Counter(verdict(system(seed, **shape)) for seed in range(runs))
-    return Counter({name: times / runs for name, times in found.items()})
+from tests.simulation import FAIR, ROLES, groups_of, repeated_people, shares, system, verdict
 
 
 def test_the_shortcut_gives_the_audits_verdict():
@@ -69,18 +33,9 @@ def test_a_gap_on_the_tolerance_is_seldom_cleared():
 
 @pytest.mark.parametrize(("people", "most_rows"), [(400, 10), (80, 40)])
 def test_repeated_people_raise_no_false_alarms(people, most_rows):
-    def alarms(seed):
-        random = np.random.default_rng([seed, 1])
-        person = np.repeat(np.arange(people), random.integers(1, most_rows + 1, people))
-        frame = system(seed, people).take(person)
-        fresh = system(seed + 10_000, len(person))
-        redrawn = random.random(len(person)) < 0.3
-        frame = frame.assign(
-            y=np.where(redrawn, fresh.y, frame.y), d=np.where(redrawn, fresh.d, frame.d)
-        )
-        return verdict(frame, person=person) == "breach", verdict(frame) == "breach"
-
-    allowing, ignoring = np.mean([alarms(seed) for seed in range(120)], axis=0)
+    tables = [repeated_people(seed, people, most_rows) for seed in range(300)]
+    allowing = np.mean([verdict(rows, person=rows.index.to_numpy()) == "breach" for rows in tables])
+    ignoring = np.mean([verdict(rows) == "breach" for rows in tables[:50]])
     assert allowing <= 0.05 < 0.3 < ignoring
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.settings import Settings, load_settings
-from evenhand.settings.loading import _read
+from evenhand.settings.loading import read_settings_file
 from evenhand.sources.scenarios import NAMES, scenario
 
 _OWN_DATA = {"data", "database_url_env", "query"}
@@ -27,7 +27,7 @@ def study_settings(
     config: str | Path | None, overrides: Mapping[str, Any], has_frame: bool = False
 ) -> Settings:
     """With no table named, the scenario is `subscribers`."""
-    from_file = _read(Path(config)) if config else {}
+    from_file = read_settings_file(Path(config)) if config else {}
     given = from_file | dict(overrides)
     has_own = has_frame or names_data(given) or "groups" in from_file
     name = given.get("scenario") or (None if has_own else NAMES[0])
