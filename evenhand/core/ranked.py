@@ -13,6 +13,8 @@ from evenhand.core.parts import variance_of_sum
 from evenhand.core.population import Population
 
 Side = Literal["left", "right"]
+FEW_CASES = 10
+"""With fewer, a variance that is measured from them cannot be trusted."""
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,12 @@ class Ranked:
         rows = np.concatenate([self.negative.rows, self.positive.rows])
         return variance_of_sum(population, rows, np.concatenate([negative, positive]))
 
-    def auc(self, population: Population) -> tuple[float, float]:
-        """The chance that a positive outscores a negative, a tie counting half; and its variance.
+    def auc(self, population: Population, rarer: float) -> tuple[float, float]:
+        """The chance that a positive outscores a negative, a tie counting half; and its size.
 
-        The variance is DeLong's, summed by person where people repeat.
+        The size is that of a rate as precise, for Wilson's interval. It comes from DeLong's
+        variance, summed by person where people repeat. Where that cannot be measured, it is the
+        least that it can be, from `rarer`: the effective number with the rarer outcome.
         """
         negative, positive = self.negative, self.positive
         if not (negative.total and positive.total):
@@ -84,7 +88,11 @@ class Ranked:
         beating = 1 - np.cumsum(placed)[:-1] / (len(sides) * positive.total)
         auc = positive.sum(np.asarray(beaten)) / positive.total
         terms = (beating - auc) / negative.total, np.asarray(beaten - auc) / positive.total
-        return auc, self.variance(*terms, population)
+        variance = self.variance(*terms, population)
+        rarer *= population.independence
+        if rarer < FEW_CASES or variance < 1e-20:
+            return auc, rarer
+        return auc, auc * (1 - auc) / variance
 
 
 def rank(population: Population, attribute: Attribute, groups: list[int]) -> list[Ranked]:

@@ -25,6 +25,7 @@ MEAN = Column("mean_score", "Mean score", "number")
 SHARE = Column("share_of_group", "Share of the group", "percent")
 OUTCOME = Column("outcome_rate", "Positive outcomes", "percent", ("low", "high"))
 VALUE = Column("value", "Value", "number", ("low", "high"))
+NAMES = {"auc": "AUC", "brier": "Brier score", "calibration_error": "calibration error"}
 MAX_LINES = 8
 
 
@@ -105,9 +106,10 @@ def _charts(scored: Scored, labelled: bool, probabilities: bool, folded: bool) -
     name = scored.attribute
     own: dict[str, list[Cell]] = {"attribute": [name]}
     order = np.argsort([-bands.people.sum() for bands in scored.bands], kind="stable")
+    order = order[scored.compared[order]] if scored.compared.any() else order
     lines = own | {"group": [scored.names[place] for place in sorted(order[:MAX_LINES])]}
 
-    def by_band(title: str, value: Column) -> Chart:
+    def by_band(title: str, value: Column, diagonal: str | None = None) -> Chart:
         return Chart(
             f"{name}: {title}",
             "score_bands",
@@ -116,14 +118,32 @@ def _charts(scored: Scored, labelled: bool, probabilities: bool, folded: bool) -
             value,
             "group",
             where=lines,
+            diagonal=diagonal,
             folded=folded,
         )
 
     blocks: list[Block] = []
     if labelled:
         title = f"{name}: how good the score is"
-        blocks.append(Chart(title, "scores", "intervals", GROUP, VALUE, panel="metric", where=own))
-        blocks.append(by_band("calibration" if probabilities else "outcomes by score", OUTCOME))
+        blocks.append(
+            Chart(
+                title,
+                "scores",
+                "intervals",
+                GROUP,
+                VALUE,
+                panel="metric",
+                where=own,
+                names=NAMES,
+                solid="in_gap",
+                folded=folded,
+            )
+        )
+        blocks.append(
+            by_band("calibration", OUTCOME, "perfect")
+            if probabilities
+            else by_band("outcomes by score", OUTCOME)
+        )
     blocks.append(by_band("how scores are spread", SHARE))
     if scored.compared.sum() > 1:
         along, gap = Column("threshold", "Threshold", "number"), Column("gap", "Gap", "points")

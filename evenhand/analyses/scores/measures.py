@@ -11,7 +11,7 @@ from evenhand.core.intervals import Z95
 from evenhand.core.population import Population
 from evenhand.core.ranked import Ranked, Run
 
-FEW_CASES = 10
+FEW_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -64,24 +64,13 @@ def _band_sums(run: Run, edges: Floats, population: Population) -> list[Floats]:
     return [people, sums(run.mass), squares, sums(run.mass * run.score)]
 
 
-def auc(group: Ranked, rarer: float, population: Population) -> tuple[float, float]:
-    """The value, and the number of rows that a rate as precise would need: Wilson's size.
-
-    `rarer` is the effective number with the rarer outcome, which bounds the variance.
-    """
-    value, variance = group.auc(population)
-    if rarer < FEW_CASES or not variance > 1e-20:
-        return value, rarer
-    return value, max(value * (1 - value) / variance, rarer)
-
-
 def brier(group: Ranked, size: float, population: Population) -> tuple[float, float]:
     """The mean squared distance from score to outcome, and Wilson's size for it."""
     negative, positive = group.negative.score**2, (1 - group.positive.score) ** 2
     total = group.negative.total + group.positive.total
     value = (group.negative.sum(negative) + group.positive.sum(positive)) / total
     variance = group.variance(negative - value, positive - value, population) / total**2
-    if size < 3 * FEW_CASES or not variance > 1e-20:
+    if size < FEW_ROWS or not variance > 1e-20:
         return value, size
     return value, value * (1 - value) / variance
 

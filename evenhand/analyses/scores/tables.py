@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from evenhand.analyses.scores.measures import Bands, auc, brier, calibration_error
+from evenhand.analyses.scores.measures import Bands, brier, calibration_error
 from evenhand.analyses.scores.scale import Scale
 from evenhand.case import Case
 from evenhand.core.arrays import Bools, Floats, divide
@@ -66,7 +66,7 @@ def measures(case: Case, scored: Scored, probabilities: bool) -> Columns:
         labelled, negatives, positives = scored.worth[place].tolist()
         if not labelled:
             continue
-        value[place, 0], size[place, 0] = auc(group, min(negatives, positives), case.population)
+        value[place, 0], size[place, 0] = group.auc(case.population, min(negatives, positives))
         if probabilities:
             value[place, 1], size[place, 1] = brier(group, labelled, case.population)
             error = calibration_error(bands, bands.effective(labelled))

@@ -20,7 +20,7 @@ WHO = [ATTRIBUTE, GROUP, Column("reference", "Against")]
 ADJUSTED = [
     Column("pooled_gap", "Pooled gap", "points"),
     Column("adjusted_gap", "Adjusted gap", "points", ("adjusted_low", "adjusted_high")),
-    Column("odds_ratio", "Odds ratio", "number", ("odds_low", "odds_high")),
+    Column("odds_ratio", "Odds ratio", "number", ("odds_low", "odds_high"), digits=2),
     Column("p_value", "p", "p"),
 ]
 AGREEMENT = Column("homogeneity_p", "p that strata agree", "p")
@@ -36,8 +36,15 @@ def run(case: Case) -> Section:
         section = _stratified(case, section)
     if case.settings.controls:
         section = _regressed(case, section)
-    findings = sorted(section.findings, key=lambda f: (f.level != "warning", -(f.people or 0)))
-    return replace(section, findings=findings[:MAX_FINDINGS])
+    weightiest: dict[tuple[str, str | None], Finding] = {}
+    for finding in sorted(section.findings, key=_importance):
+        weightiest.setdefault((finding.code, finding.attribute), finding)
+    return replace(section, findings=list(weightiest.values())[:MAX_FINDINGS])
+
+
+def _importance(finding: Finding) -> tuple[bool, bool, float]:
+    """What the pooled figures get wrong comes before what they get right."""
+    return finding.level != "warning", finding.code == "gap-remains", -(finding.people or 0)
 
 
 def _stratified(case: Case, section: Section) -> Section:

@@ -22,7 +22,7 @@ METRICS = ("selection_rate", "recall", "precision", "false_positive_rate", "accu
 CONTESTED = METRICS[:4]
 AS_AUDITED = "nothing"
 MAX_ATTRIBUTES, MAX_GROUPS = 3, 20
-EQUALISED = Column("equalised", "Made equal")
+EQUALISED = Column("equalised", "Made equal", names={name: metric_words(name) for name in METRICS})
 CHOICE = (
     "Which rate should be equal is your decision: it depends on what each kind of error costs "
     "the people concerned, and no calculation can make it for you."
@@ -53,7 +53,13 @@ def run(case: Case) -> Section:
         "choice on the audited rows and is not a fix: thresholds that depend on the group are "
         f"unlawful in some uses. {CHOICE}"
     )
-    columns = [ATTRIBUTE, EQUALISED, GROUP, Column("threshold", "Threshold", "number"), METRIC]
+    columns = [
+        ATTRIBUTE,
+        EQUALISED,
+        GROUP,
+        Column("threshold", "Threshold", "number", blank=""),
+        METRIC,
+    ]
     grid = Grid(
         "Each group", "tradeoffs", [*columns, Column("value", "Rate", "percent")], folded=True
     )
@@ -175,5 +181,6 @@ def _chart(attribute: str) -> Chart:
         METRIC,
         Column("gap", "Gap", "points"),
         panel="equalised",
+        names={AS_AUDITED: "as audited"} | {m: f"equal {metric_words(m)}" for m in CONTESTED},
         where={"attribute": [attribute], "metric": [*CONTESTED]},
     )

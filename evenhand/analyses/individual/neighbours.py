@@ -1,0 +1,148 @@
+"""Compares each person's decision with those of the people most like them."""
+
+from dataclasses import dataclass, replace
+from math import nan, sqrt
+
+import numpy as np
+import pandas as pd
+from sklearn.neighbors import NearestNeighbors
+
+from evenhand.case import Case
+from evenhand.core.arrays import Bools, Floats, Ints
+from evenhand.core.attribute import ALL
+from evenhand.core.intervals import Z95, critical, wilson
+from evenhand.core.parts import largest
+from evenhand.core.population import Population
+from evenhand.core.section import Finding
+from evenhand.core.words import points
+from evenhand.models.encoding import Encoder
+
+NEIGHBOURS, ASKED, MAX_GROUPS = 5, 400, 12
+TREE_DIMENSIONS = 8
+"""Past this many, a tree visits most points anyway, and matrix products are quicker."""
+FARTHEST = 5
+"""In standard deviations: one wild value must not make all other differences look small."""
+
+
+@dataclass(frozen=True)
+class Consistency:
+    """A row of the `consistency` table."""
+
+    attribute: str
+    group: str
+    size: int
+    """How many people's neighbours were looked up."""
+    consistency: float
+    low: float
+    high: float
+    by_chance: float
+    """What it would be if the neighbours were drawn at random."""
+    gap_to_similar: float = nan
+    """The selection rate minus that of the neighbours who are in other groups."""
+    gap_low: float = nan
+    gap_high: float = nan
+    matched: float = nan
+    """The share of the group who have such a neighbour."""
+
+
+def consistency(case: Case, rows: Population, features: list[str]) -> list[Consistency]:
+    """`rows` are shuffled and hold nobody twice, so the first few of a group are a fair sample."""
+    asked: dict[tuple[str, int], Ints] = {(ALL, 0): np.arange(min(2 * ASKED, len(rows)))}
+    for name, attribute in rows.attributes.items():
+        rates = case.judgement.rates[name]
+        usable = rates.in_gap & (attribute.total() >= case.settings.min_shown)
+        for code in largest(rates, usable, MAX_GROUPS):
+            asked[name, code] = np.flatnonzero(attribute.codes == code)[:ASKED]
+    everyone = np.unique(np.concatenate(list(asked.values())))
+    nearest = _nearest(case, rows.frame[features], everyone)
+    return [
+        _measure(case, rows, name, code, own, nearest[everyone.searchsorted(own)])
+        for (name, code), own in asked.items()
+    ]
+
+
+def _nearest(case: Case, frame: pd.DataFrame, asked: Ints) -> Ints:
+    matrix = Encoder("scaled", case.settings.missing).fit_transform(frame).clip(-FARTHEST, FARTHEST)
+    # Without a nudge, everyone with the same features would get the same few neighbours.
+    random = np.random.default_rng([case.settings.seed, 8])
+    matrix = np.column_stack([matrix, random.random(len(matrix)) / 100])
+    few = matrix.shape[1] <= TREE_DIMENSIONS
+    index = NearestNeighbors(n_neighbors=NEIGHBOURS + 1, algorithm="kd_tree" if few else "brute")
+    found = index.fit(matrix).kneighbors(matrix[asked], return_distance=False)
+    others = np.argsort(found == asked[:, None], axis=1, kind="stable")[:, :NEIGHBOURS]
+    return np.take_along_axis(found, others, axis=1)
+
+
+def _measure(
+    case: Case, rows: Population, name: str, code: int, own: Ints, nearest: Ints
+) -> Consistency:
+    attribute = rows.attribute([] if name == ALL else [name])
+    decision = rows.decision.astype(np.float64)
+    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+    mine, theirs = decision[own, None], decision[nearest]
+    pairs = own, nearest, weight[own]
+    agree, variance = _over_pairs(mine * theirs + (1 - mine) * (1 - theirs), nearest >= 0, *pairs)
+    size = agree * (1 - agree) / variance if variance > 1e-20 else len(own)
+    low, high = wilson(agree, min(size, len(own) * NEIGHBOURS))
+    rate, overall = (
+        np.average(decision[own], weights=weight[own]),
+        np.average(decision, None, weight),
+    )
+    by_chance = float(rate * overall + (1 - rate) * (1 - overall))
+    found = Consistency(
+        name, attribute.levels[code], len(own), agree, float(low), float(high), by_chance
+    )
+    groups = attribute.codes[nearest]
+    across = (groups != code) & attribute.known[groups]
+    matched = across.any(axis=1)
+    if min(matched.sum(), len(np.unique(nearest[across]))) < max(case.settings.min_shown, 20):
+        return found
+    gap, variance = _over_pairs(mine - theirs, across, *pairs)
+    half = max(Z95 * sqrt(variance), 3 / int(matched.sum()))
+    return replace(
+        found,
+        gap_to_similar=gap,
+        gap_low=max(gap - half, -1),
+        gap_high=min(gap + half, 1),
+        matched=float(np.average(matched, weights=weight[own])),
+    )
+
+
+def _over_pairs(
+    values: Floats, used: Bools, own: Ints, nearest: Ints, weight: Floats
+) -> tuple[float, float]:
+    """A mean that counts each person once, and a variance that allows for shared neighbours."""
+    share = used * (weight / np.maximum(used.sum(axis=1), 1))[:, None]
+    share /= share.sum()
+    mean = float((share * values).sum())
+    terms = share * (values - mean)
+    people = np.concatenate([own, nearest.ravel()])
+    sums = np.bincount(people, np.concatenate([terms.sum(axis=1), terms.ravel()]))
+    return mean, float(sums @ sums)
+
+
+def unlike_finding(found: list[Consistency], alpha: float, case: Case) -> Finding | None:
+    """For the rows of one attribute."""
+    unlike = [
+        row
+        for row in found
+        if abs(row.gap_to_similar) >= case.settings.tolerance
+        and abs(row.gap_to_similar) / critical(alpha) > _error(row)
+    ]
+    if not unlike:
+        return None
+    side = -1 if case.settings.favourable is False else 1
+    row = min(unlike, key=lambda row: side * row.gap_to_similar)
+    text = (
+        f"By {row.attribute}, {row.group} are selected {points(abs(row.gap_to_similar))} "
+        f"{'less' if row.gap_to_similar < 0 else 'more'} often than the people of other groups "
+        "who are most like them, beyond chance."
+    )
+    step = "Check whether something that the features leave out, or the group itself, decides."
+    rates = case.judgement.rates[row.attribute]
+    people = abs(row.gap_to_similar) * row.matched * int(rates.size[rates.levels.index(row.group)])
+    return Finding("similar-people", "warning", text, step, row.attribute, row.group, people=people)
+
+
+def _error(row: Consistency) -> float:
+    return max(row.gap_high - row.gap_to_similar, row.gap_to_similar - row.gap_low) / Z95
