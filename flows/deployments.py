@@ -14,7 +14,8 @@ from prefect.types.entrypoint import EntrypointType
 from evenhand.core.decisions import require_rule
 from evenhand.errors import InputError
 from evenhand.flows import endings, served
-from evenhand.settings import Settings, load_settings
+from evenhand.flows.configs import kind_of, served_settings
+from evenhand.settings import Settings
 
 # An event that lacks a key would start no run at all, so each has a default.
 _FROM_PAYLOAD = {
@@ -34,14 +35,11 @@ class Service:
 
     @property
     def name(self) -> str:
-        return served.name_of(self.settings)
+        return self.settings.title
 
     @property
     def kind(self) -> str:
-        settings = self.settings
-        decided = settings.decision or settings.score or settings.model_file
-        to_fit = settings.scenario or (settings.features and not decided)
-        return settings.serve_as or ("study" if to_fit else "audit")
+        return kind_of(self.settings)
 
     @property
     def full_name(self) -> str:
@@ -91,7 +89,7 @@ def services(configs: Sequence[Path], out: Path) -> list[Service]:
     """Refuses now what would otherwise fail at the first scheduled run."""
     found: dict[str, Service] = {}
     for config in configs:
-        service = Service(config.absolute(), out.absolute(), load_settings(config))
+        service = Service(config.absolute(), out.absolute(), served_settings(config))
         if problem := _problem(service, found.get(service.name)):
             raise InputError(f"{config.name}: {problem}")
         found[service.name] = service

@@ -17,10 +17,11 @@ from prefect.utilities.urls import url_for
 from evenhand import flows
 from evenhand.errors import InputError
 from evenhand.flows.allowance import require_allowed
+from evenhand.flows.configs import served_settings
 from evenhand.flows.imports import bulk_imports
 from evenhand.flows.pipeline import begin, pipeline
 from evenhand.history.notices import audiences, trouble
-from evenhand.settings import Settings, load_settings
+from evenhand.settings import Settings
 from evenhand.tasks.notify import EVENTS, tell
 from evenhand.tasks.publish import Published
 
@@ -73,10 +74,13 @@ def _triggered(
     if not (Path(config).is_absolute() and Path(out).is_absolute()):
         raise InputError("a worker runs in a temporary folder: give config and out as full paths")
     begin(_to_notify(name, config, out))
-    settings = load_settings(config)
-    # A run that starts late covers the window that it was due to cover.
-    due = run.expected_start_time
-    overrides = {"name": name_of(settings), "as_of": as_of or settings.as_of or due}
+    settings = served_settings(config)
+    overrides = {
+        # The name would otherwise follow the data that a trigger brings.
+        "name": settings.title,
+        # A run that starts late covers the window that it was due to cover.
+        "as_of": as_of or settings.as_of or run.expected_start_time,
+    }
     if model_version not in (None, ""):
         overrides["model_version"] = str(model_version)
     if data:
@@ -103,11 +107,6 @@ def _end_with_serve() -> None:
         Thread(target=watch, args=[int(os.environ[SERVED_BY])], daemon=True).start()
 
 
-def name_of(settings: Settings) -> str:
-    """It stays the same whatever `data` a trigger brings."""
-    return settings.name or settings.scenario or settings.title
-
-
 def _deployed(run: FlowRun) -> tuple[str, dict[str, Any]]:
     if run.deployment_id is None:
         raise InputError("this flow is for deployments: call evenhand.flows.audit_flow")
@@ -121,11 +120,11 @@ def _deployed(run: FlowRun) -> tuple[str, dict[str, Any]]:
 def _to_notify(deployment_name: str, config: str, out: str) -> Settings:
     """The name and blocks under which a failure is told, even if the file no longer loads."""
     try:
-        settings = load_settings(config)
+        settings = served_settings(config)
     except InputError:
         known = audiences(Path(out), deployment_name)
         return Settings(name=deployment_name, notify=[one for one in known if one != EVENTS])
-    return Settings(name=name_of(settings), notify=settings.notify)
+    return Settings(name=settings.title, notify=settings.notify)
 
 
 def report_crash(flow: object, flow_run: FlowRun, state: State[Any]) -> None:

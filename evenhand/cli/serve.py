@@ -16,9 +16,9 @@ from cronsim import CronSim
 from evenhand.cli.flags import add_out_flag
 from evenhand.cli.running import prefect_faults, silence_prefect
 from evenhand.errors import InputError
+from evenhand.flows.configs import served_settings
 from evenhand.flows.imports import bulk_imports
 from evenhand.flows.server import DEFAULT_PORT, connected, starting
-from evenhand.settings import load_settings
 
 if TYPE_CHECKING:
     from evenhand.flows.deployments import Service
@@ -40,7 +40,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 @prefect_faults
 def run(options: Namespace) -> int:
     for config in options.configs:
-        load_settings(config)
+        try:
+            served_settings(config)
+        except InputError as error:
+            named = (p if config.name in str(p) else f"{config.name}: {p}" for p in error.problems)
+            raise InputError(*named) from None
     silence_prefect()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
