@@ -95,13 +95,10 @@ def _share(attribute: Attribute, rows: Population) -> Floats:
 
 
 def _independent(rows: Population) -> float:
-    """Kish's effective size, with all of a person's rows as one."""
-    mass = np.ones(len(rows)) if rows.mass is None else rows.mass
-    if rows.person is not None:
-        return float(divide(mass.sum() ** 2, (np.bincount(rows.person, mass) ** 2).sum()))
-    return float(
-        divide(mass.sum() ** 2, (mass * (1 if rows.weight is None else rows.weight)).sum())
-    )
+    """Kish's effective size, less what repeated people take from it."""
+    if rows.mass is None or rows.squared_mass is None:
+        return len(rows) * rows.independence
+    return float(divide(rows.mass.sum() ** 2, rows.squared_mass.sum())) * rows.independence
 
 
 def _flat_for_groups(

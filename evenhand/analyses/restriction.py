@@ -84,7 +84,7 @@ def _thin(case: Case, retrainer: Retrainer, number: int) -> Replicate:
     else:
         draws = random.random(train.person.max() + 1)[train.person]
     for kept in THINNED:
-        dropped = people_hit(train, case.focus.rows(train) * (1 - kept), draws)
+        dropped = people_hit(train, np.where(case.focus.rows(train), 1 - kept, 0), draws)
         decided = retrainer.decide(*without(train, dropped))
         rows += focus_rows(decided, case.focus, kept=kept)
     return Replicate(rows, decided)

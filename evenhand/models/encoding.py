@@ -133,8 +133,7 @@ def feature_numbers(
 ) -> Floats | None:
     """The column as numbers, with dates in days and NaN for blanks. None when it is text."""
     if column.dtype.kind in "mM":
-        start = pd.Timedelta(0) if column.dtype.kind == "m" else pd.Timestamp(0, tz=column.dt.tz)
-        return ((column - start) / pd.Timedelta(days=1)).to_numpy(np.float64, na_value=np.nan)
+        return days(column)
     numbers = as_numbers(column, missing)
     if not (strays := int(np.isinf(numbers).sum())):
         return numbers
@@ -145,6 +144,13 @@ def feature_numbers(
             "numbers: correct them, or list a value that means unknown with --missing"
         )
     return None
+
+
+def days(column: "pd.Series[Any]") -> Floats:
+    """Dates since 1970, or durations."""
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+    return pd.to_timedelta(column).dt.total_seconds().to_numpy(np.float64, na_value=np.nan) / 86_400
 
 
 def feature_text(column: "pd.Series[Any]", missing: Sequence[object]) -> tuple[Ints, list[str]]:

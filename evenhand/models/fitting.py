@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from evenhand.core.arrays import Floats, Ints
 from evenhand.core.population import BLANK, Population
 from evenhand.core.values import truth_folded
+from evenhand.models.descent import GradientDescent
 from evenhand.models.encoding import Encoder
 from evenhand.models.failure import ModelError, explained
 
-MAX_REPEATED_ROWS = 10_000_000
+MAX_REPEATED_ROWS = 2_000_000
 
 
 def fit_weights(rows: Population) -> Floats | None:
@@ -27,30 +29,56 @@ def fit_weights(rows: Population) -> Floats | None:
     return scaled
 
 
-def fit(estimator: Any, inputs: Any, label: Ints, weight: Floats | None = None) -> Any:
-    """A fitted copy. Rows with a blank label or no weight are left out."""
+def fit(
+    estimator: Any,
+    inputs: Any,
+    label: Ints,
+    weight: Floats | None = None,
+    count: Floats | None = None,
+) -> Any:
+    """A fitted copy. Rows with a blank label or no weight are left out.
+
+    `weight` includes `count`. With no `count` given, weights that are whole numbers are counts.
+    """
     usable = label != BLANK if weight is None else (label != BLANK) & (weight > 0)
-    if not usable.all():
-        inputs, label = inputs[usable], label[usable]
-        weight = None if weight is None else weight[usable]
-    if len(label) == 0 or label.min() == label.max():
+    rows = np.flatnonzero(usable)
+    if len(rows) == 0 or np.ptp(label[rows]) == 0:
         raise ModelError(
-            f"the model cannot be fitted: its {len(label):,} training rows need both positive and "
+            f"the model cannot be fitted: its {len(rows):,} training rows need both positive and "
             "negative outcomes"
         )
+    if weight is not None:
+        rows, weight = _spelt_out(estimator, rows, weight, count)
+    if len(rows) != len(label) or not usable.all():
+        inputs, label = inputs.take(rows, axis=0), label[rows]
     name = type(_last_step(estimator)[1]).__name__
     with explained(f"{name} cannot be fitted", "check the model against the features"):
-        fresh = clone(estimator)
-        if weight is None:
-            fresh.fit(inputs, label)
-        elif keywords := _weight_keywords(fresh):
-            fresh.fit(inputs, label, **dict.fromkeys(keywords, weight))
-        elif (weight % 1 == 0).all() and weight.sum() <= MAX_REPEATED_ROWS:
-            repeated = np.arange(len(label)).repeat(weight.astype(np.intp))
-            fresh.fit(inputs.take(repeated, axis=0), label[repeated])
-        else:
+        keywords = [] if weight is None else _weight_keywords(estimator)
+        if weight is not None and not keywords:
             raise ModelError(f"{name} takes no sample_weight: use another model, or no weights")
+        fresh = clone(estimator)
+        fresh.fit(inputs, label, **dict.fromkeys(keywords, weight))
     return fresh
+
+
+def _spelt_out(
+    estimator: Any, rows: Ints, weight: Floats, count: Floats | None
+) -> tuple[Ints, Floats | None]:
+    """Repeats counted rows, since leaf sizes, bootstraps and neighbours go by rows, not weights.
+
+    Past the limit each row is repeated less often, and its weight makes up the rest.
+    """
+    count = weight if count is None and (weight % 1 == 0).all() else count
+    learner = estimator[-1] if _is_encoded(estimator) else estimator
+    if count is None or type(learner) in (LogisticRegression, GradientDescent):
+        return rows, weight[rows]
+    repeats = np.ceil(count[rows] * min(1, MAX_REPEATED_ROWS / count[rows].sum())).astype(np.intp)
+    rest = weight[rows] / repeats
+    return rows.repeat(repeats), None if (rest == 1).all() else rest.repeat(repeats)
+
+
+def _is_encoded(estimator: Any) -> bool:
+    return isinstance(estimator, Pipeline) and isinstance(estimator[0], Encoder)
 
 
 def _last_step(estimator: Any) -> tuple[str, Any]:
@@ -66,8 +94,7 @@ def _weight_keywords(estimator: Any) -> list[str]:
     prefix, last = _last_step(estimator)
     if not has_fit_parameter(last, "sample_weight"):
         return []
-    encoded = isinstance(estimator, Pipeline) and isinstance(estimator[0], Encoder)
-    first = [f"{estimator.steps[0][0]}__sample_weight"] if encoded else []
+    first = [f"{estimator.steps[0][0]}__sample_weight"] if _is_encoded(estimator) else []
     return [*first, f"{prefix}sample_weight"]
 
 

@@ -46,7 +46,9 @@ def features_of(train: Population, held_out: Population, settings: Settings) -> 
     for name in settings.features:
         column = train.source[name]
         numbers = feature_numbers(column, settings.missing)
-        values = 1.0 * feature_text(column, settings.missing)[0] if numbers is None else numbers
+        values = numbers
+        if values is None:
+            values = feature_text(column, settings.missing)[0].astype(np.float64)
         yield Feature(name, numbers is None, values[train.positions], values[held_out.positions])
 
 

@@ -41,18 +41,20 @@ class Retrainer:
         scaled, centre, spread = self._rescaling(rows, origin, weight)
         if self.nearby:
             each, size = np.ones(len(rows)) if weight is None else weight, len(self.train)
-            positive, total = (np.bincount(origin, part, size) for part in (each * label, each))
+            positive, total = (
+                np.bincount(origin, part, size).astype(np.float64) for part in (each * label, each)
+            )
             spreads = np.ones(self.train.shape[1])
             spreads[scaled] = spread
             if 0 < positive.sum() < total.sum():
-                found = self.nearby.scores(1.0 * positive, 1.0 * total, spreads)
+                found = self.nearby.scores(positive, total, spreads)
                 if found is not None:
                     return found
         train, held_out = self.train.take(origin, axis=0), self.held_out.copy()
         if len(scaled):
             for matrix in (train, held_out):
                 matrix[:, scaled] = (matrix[:, scaled] - centre) / spread
-        return score(fit(self.model.learner, train, label, weight), held_out)
+        return score(fit(self.model.learner, train, label, weight, rows.count), held_out)
 
     def _rescaling(
         self, rows: Population, origin: Ints, weight: Floats | None

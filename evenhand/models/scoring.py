@@ -3,6 +3,8 @@
 from dataclasses import replace
 from hashlib import sha256
 
+import numpy as np
+
 from evenhand.core.blocks import Note
 from evenhand.core.section import Finding, Section
 from evenhand.core.table import Table
@@ -66,7 +68,7 @@ def with_model_scores(table: Table, settings: Settings) -> tuple[Table, Settings
     scores = (
         score(model, inputs if named else inputs.to_numpy(), settings.positive)
         if len(inputs)
-        else []
+        else np.zeros(0)
     )
     table = with_model_provenance(
         replace(table, frame=table.frame.assign(**{SCORE: scores})), settings

@@ -7,10 +7,13 @@ import pandas as pd
 
 from evenhand.core.arrays import Bools, Floats, Ints
 from evenhand.core.population import Population
+from evenhand.core.table import Table
 from evenhand.core.values import as_numbers, blank_keys, distinct, truth_folded
+from evenhand.core.words import counted
 from evenhand.errors import InputError
-from evenhand.models.encoding import feature_text
+from evenhand.models.encoding import days, feature_text
 from evenhand.settings import Settings
+from evenhand.sources.dates import read_times
 
 _TRAINING = {"train", "training"}
 _HELD_OUT = {"test", "testing", "held out", "held-out", "held_out", "holdout"}
@@ -40,7 +43,7 @@ def content_order(rows: Population, settings: Settings) -> Ints:
     for name in sorted(rows.frame.columns):
         column = rows.frame[name]
         if column.dtype.kind in "mM":
-            values = column.astype("int64").to_numpy(np.float64)
+            values = days(column)
         elif np.isinf(values := as_numbers(column, settings.missing)).any():
             values = feature_text(column, settings.missing)[0].astype(np.float64)
         key = first if name in (*settings.features, *settings.groups) else rest
@@ -79,28 +82,28 @@ def _stratified(strata: list[Ints], share: float, random: np.random.Generator) -
 
 def _latest(rows: Population, settings: Settings, share: float) -> Bools:
     """The last rows. Those of one moment stay together."""
-    moments = _moments(rows.frame[settings.time], settings)
-    if undated := int((~np.isfinite(moments)).sum()):
+    moments = _moments(rows, settings)
+    if undated := int(np.isnan(moments).sum()):
         raise InputError(
-            f'column "{settings.time}" has {undated:,} cells that are blank or not dates, so the '
-            "rows cannot be split by time: write dates as 2025-03-31"
+            f'column "{settings.time}" is blank in {counted(undated, "row")}, and a split by time '
+            "needs them all: fill them in"
         )
-    distinct_moments, position = np.unique(moments, return_inverse=True)
+    _, position = np.unique(moments, return_inverse=True)
     before = np.cumsum(np.bincount(position, rows.count))
-    last_trained = np.abs(before[:-1] / before[-1] - (1 - share))
-    return np.greater(position, last_trained.argmin() if len(distinct_moments) > 1 else 0)
+    missed_by = np.abs(before[:-1] / before[-1] - (1 - share))
+    return np.greater(position, missed_by.argmin() if len(missed_by) else 0)
 
 
-def _moments(column: "pd.Series[str]", settings: Settings) -> Floats:
-    if (
-        column.dtype.kind != "M"
-        and np.isfinite(found := as_numbers(column, settings.missing)).all()
-    ):
-        return found
-    codes, values = distinct(column)
-    dates = pd.to_datetime(values, format="ISO8601", utc=True, errors="coerce")
-    seconds = (dates - pd.Timestamp(0, tz="UTC")).total_seconds()
-    return np.append(seconds, np.nan)[codes]
+def _moments(rows: Population, settings: Settings) -> Floats:
+    """Plain numbers, such as a year or a wave, are in order as they are."""
+    name = str(settings.time)
+    if rows.source[name].dtype.kind != "M" and settings.date_format is None:
+        numbers = as_numbers(rows.frame[name], settings.missing)
+        if not np.isinf(numbers).any():
+            return numbers
+    times = read_times(Table(rows.source), name, settings)
+    seconds: Floats = (times - times.min()).dt.total_seconds().to_numpy()[rows.positions]
+    return seconds
 
 
 def _marked(rows: Population, settings: Settings) -> Bools:

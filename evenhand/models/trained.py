@@ -60,7 +60,7 @@ class Trained:
     def refit(self, rows: Population) -> Any:
         """A fresh copy of the whole pipeline, fitted on these rows and their labels."""
         assert rows.label is not None
-        return fit(self.estimator, self.inputs(rows), rows.label, fit_weights(rows))
+        return fit(self.estimator, self.inputs(rows), rows.label, fit_weights(rows), rows.count)
 
     def scores(self, inputs: pd.DataFrame, estimator: Any = None) -> Floats:
         return score(self.estimator if estimator is None else estimator, inputs)
