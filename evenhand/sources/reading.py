@@ -1,26 +1,80 @@
-"""Reads the columns that the settings need, from a file or a frame."""
+"""Reads the columns that the settings need, from files, a database or a frame."""
 
-from pathlib import Path
-
-import pandas as pd
+from collections.abc import Iterator
+from os import PathLike, fspath
+from typing import Any
 
 from evenhand.core.table import Table
 from evenhand.errors import InputError
 from evenhand.settings import Settings
+from evenhand.settings.source import without_credentials
+from evenhand.sources.batches import gather
+from evenhand.sources.frames import read_frame, with_exact_cuts
+from evenhand.sources.secrets import from_environment
+from evenhand.sources.wanted import Wanted
+
+# These describe the main file only: a joined one is read unaided.
+_MAIN_ONLY = {"data_format": None, "delimiter": None, "header_row": None, "skip_rows": []}
 
 
 def read_table(settings: Settings, *, every_column: bool = False) -> Table:
-    if settings.data is None:
-        raise InputError("no data: name a file")
-    path = Path(settings.data)
-    if path.suffix == ".parquet":
-        frame = pd.read_parquet(path)
+    """The table that the settings point to. A wanted column that is absent is left to the gate."""
+    wanted = _wanted(settings, every_column)
+    if settings.query:
+        return _finished(_from_query(settings.query, "the query", wanted), wanted)
+    if settings.data_url_env:
+        location = from_environment(settings.data_url_env, "data_url_env")
+    elif settings.data:
+        location = settings.data
     else:
-        frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
-    return from_frame(frame, settings, every_column=every_column)
+        raise InputError("no data: name a file, or give --database-url-env and --query")
+    return _finished(_from_files(location, wanted), wanted)
 
 
-def from_frame(frame: pd.DataFrame, settings: Settings, *, every_column: bool = False) -> Table:
-    wanted = [name for name in settings.columns() if name in frame]
-    chosen = frame if every_column else frame[wanted]
-    return Table(chosen.reset_index(drop=True), tuple(map(str, frame.columns)))
+def from_frame(frame: Any, settings: Settings, *, every_column: bool = False) -> Table:
+    """Takes a pandas, Polars or Arrow table, and copies no column that it need not."""
+    wanted = _wanted(settings, every_column)
+    if isinstance(frame, str | PathLike):
+        try:
+            location = without_credentials(fspath(frame))
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        return read_table(settings.model_copy(update={"data": location}), every_column=every_column)
+    return _finished(read_frame(frame, wanted), wanted)
+
+
+def _wanted(settings: Settings, every_column: bool) -> Wanted:
+    keys = [own for own, _ in settings.join_keys()]
+    return Wanted(settings, list(dict.fromkeys(settings.columns() + keys)), every_column)
+
+
+def _finished(table: Table, wanted: Wanted) -> Table:
+    if wanted.settings.join_on:
+        from evenhand.sources.joining import join
+
+        table = join(table, _joined_tables(wanted), wanted.settings)
+    return with_exact_cuts(table, wanted)
+
+
+def _joined_tables(main: Wanted) -> Iterator[Table]:
+    settings = main.settings.model_copy(update=_MAIN_ONLY | {"sheet": main.settings.join_sheet})
+    keys = dict(settings.join_keys())
+    names = [*keys.values(), *(name for name in settings.columns() if name not in keys)]
+    wanted = Wanted(settings, list(dict.fromkeys(names)), main.every_column)
+    for location in settings.join:
+        yield _from_files(location, wanted)
+    if settings.join_query:
+        yield _from_query(settings.join_query, "the joined query", wanted)
+
+
+def _from_files(location: str, wanted: Wanted) -> Table:
+    from evenhand.sources.files import Files
+
+    return Files.at(location, wanted).table()
+
+
+def _from_query(query: str, name: str, wanted: Wanted) -> Table:
+    from evenhand.sources.database import database_name, read_query
+
+    source = f"{name} on {database_name(wanted.settings)}"
+    return gather(read_query(query, source, wanted), wanted, source)

@@ -1,0 +1,141 @@
+"""What every reader yields, and how a run of batches becomes one table."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from decimal import Decimal
+from itertools import accumulate
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from evenhand.core.arrays import Ints
+from evenhand.core.table import Table
+from evenhand.sources.wanted import Wanted, tidy
+
+BATCH_ROWS = 250_000
+_PLAIN_KINDS = ({str}, {bool}, {int}, {float}, {int, float}, {date}, {datetime})
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of one file or query. A source with no rows still yields one, for its header."""
+
+    columns: dict[str, pa.ChunkedArray]
+    """The wanted columns that exist, under the names that the settings use."""
+    header: Sequence[str]
+    source: str
+    numbers: range | Ints
+    """Each row's number in its source, as a spreadsheet would show it."""
+    dropped: dict[str, int] = field(default_factory=dict)
+
+    def place(self, position: int) -> str:
+        return f"{self.source}, row {self.numbers[position]}"
+
+
+def column_of(values: Sequence[Any]) -> pa.ChunkedArray:
+    """Python values as a column, which is text if they are of mixed or unusual kinds."""
+    kinds = set(map(type, values)) - {type(None)}
+    # Past 15 digits a decimal is an identifier, which a float would round.
+    if kinds == {Decimal} and all(v is None or v.adjusted() < 15 for v in values):
+        values, kinds = [None if value is None else float(value) for value in values], {float}
+    if kinds in _PLAIN_KINDS:
+        try:
+            return pa.chunked_array([pa.array(values, from_pandas=True)])
+        except (pa.ArrowInvalid, OverflowError, UnicodeError):
+            pass
+    text = [None if value is None or value != value else _text(value) for value in values]
+    return pa.chunked_array([pa.array(text, pa.string())])
+
+
+def _text(value: object) -> bytes:
+    return str(value).encode(errors="replace")
+
+
+def gather(batches: Iterable[Batch], wanted: Wanted, source: str) -> Table:
+    parts = list(batches)
+    sizes = [len(part.numbers) for part in parts]
+    starts = [0, *accumulate(sizes)]
+    columns = {}
+    for name in dict.fromkeys(name for part in parts for name in part.columns):
+        pieces = [
+            part.columns.pop(name) if name in part.columns else pa.chunked_array([pa.nulls(size)])
+            for part, size in zip(parts, sizes, strict=True)
+        ]
+        columns[name] = to_series(_stacked(pieces), coded=name in wanted.coded)
+
+    def place(position: int) -> str:
+        index = bisect_right(starts, position) - 1
+        return parts[index].place(position - starts[index])
+
+    headers = dict.fromkeys(tuple(part.header) for part in parts)
+    return Table(
+        frame=pd.DataFrame(columns, index=pd.RangeIndex(starts[-1]), copy=False),
+        header=tuple(filter(None, dict.fromkeys(tidy(n) for header in headers for n in header))),
+        source=source,
+        place=place,
+        dropped=dict(sum((Counter(part.dropped) for part in parts), Counter[str]())),
+    )
+
+
+def _stacked(pieces: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """Files and batches may disagree on a column's type. Text can hold them all."""
+    kinds = {piece.type for piece in pieces if piece.null_count < len(piece)}
+    if len(kinds) <= 1:
+        common = kinds.pop() if kinds else pa.string()
+    elif all(map(pa.types.is_signed_integer, kinds)):
+        common = pa.int64()
+    else:
+        common = pa.string()
+        if all(pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in kinds):
+            try:
+                return _cast(pieces, pa.float64())
+            except pa.ArrowInvalid:  # Whole numbers too long for a float.
+                pass
+    return _cast(pieces, common)
+
+
+def _cast(pieces: list[pa.ChunkedArray], kind: pa.DataType) -> pa.ChunkedArray:
+    chunks = [
+        pa.nulls(len(chunk), kind) if chunk.null_count == len(chunk) else chunk.cast(kind)
+        for piece in pieces
+        for chunk in piece.chunks
+    ]
+    return pa.chunked_array(chunks, kind)
+
+
+def to_series(column: pa.ChunkedArray, *, coded: bool) -> "pd.Series[Any]":
+    """An Arrow column in pandas, with no digit of a long whole number lost."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        has_null = any(chunk.dictionary.null_count for chunk in column.chunks)
+        if has_null or not _is_text(kind.value_type):
+            return to_series(_decoded(column), coded=coded)
+        column = column.cast(pa.dictionary(pa.int32(), pa.large_string()))
+    elif pa.types.is_decimal(kind):
+        text = column.cast(pa.string())
+        return to_series(text.cast(pa.float64()) if kind.scale > 0 else text, coded=coded)
+    elif pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+        try:
+            return to_series(column.cast(pa.large_string()), coded=coded)
+        except pa.ArrowInvalid:
+            pass
+    elif _is_text(kind) or pa.types.is_string_view(kind):
+        column = column.cast(pa.large_string())
+        column = column.dictionary_encode() if coded else column
+    elif column.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+        return pd.Series(column, dtype=pd.ArrowDtype(kind))
+    return pd.Series(column.to_pandas(), copy=False)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    kind = column.type.value_type
+    kind = pa.large_string() if pa.types.is_string_view(kind) else kind
+    return pa.chunked_array([c.dictionary.cast(kind).take(c.indices) for c in column.chunks], kind)

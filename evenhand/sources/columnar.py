@@ -1,0 +1,44 @@
+"""Parquet and Arrow files, of which only the wanted columns are read."""
+
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from evenhand.sources.batches import BATCH_ROWS, Batch
+from evenhand.sources.wanted import Wanted
+
+
+def read_parquet(file: IO[bytes], source: str, wanted: Wanted) -> Iterator[Batch]:
+    described = pq.ParquetFile(file)
+    schema = described.schema_arrow
+    stored = {name: schema.names[at] for name, at in wanted.positions(schema.names, source).items()}
+    flat = [column.path for column in described.schema]
+    coded = [stored[name] for name in wanted.coded if stored.get(name) in flat]
+    parquet = pq.ParquetFile(file, metadata=described.metadata, read_dictionary=coded)
+    pieces = parquet.iter_batches(4 * BATCH_ROWS, columns=list(dict.fromkeys(stored.values())))
+    return _batches(pieces, schema, stored, source)
+
+
+def read_arrow(file: IO[bytes], source: str, wanted: Wanted) -> Iterator[Batch]:
+    schema = pa.ipc.open_file(file).schema
+    positions = wanted.positions(schema.names, source)
+    only = pa.ipc.IpcReadOptions(included_fields=sorted(set(positions.values())))
+    reader = pa.ipc.open_file(file, options=only)
+    pieces = map(reader.get_batch, range(reader.num_record_batches))
+    return _batches(pieces, schema, {n: schema.names[at] for n, at in positions.items()}, source)
+
+
+def _batches(
+    pieces: Iterable[pa.RecordBatch], schema: pa.Schema, stored: dict[str, str], source: str
+) -> Iterator[Batch]:
+    done = 0
+    for piece in pieces:
+        at = piece.schema.names.index
+        columns = {name: pa.chunked_array([piece.column(at(own))]) for name, own in stored.items()}
+        yield Batch(columns, schema.names, source, range(done + 1, done + 1 + len(piece)))
+        done += len(piece)
+    if not done:
+        empty = {name: pa.chunked_array([], pa.null()) for name in stored}
+        yield Batch(empty, schema.names, source, range(0))

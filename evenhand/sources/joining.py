@@ -1,0 +1,121 @@
+"""Adds the columns of further tables by key, and accounts for the rows that find no partner."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evenhand.core.arrays import Ints
+from evenhand.core.attribute import combine
+from evenhand.core.table import Table
+from evenhand.core.values import distinct, identities
+from evenhand.core.words import counted, listed
+from evenhand.errors import InputError, Problem, suggest
+from evenhand.settings import Settings
+from evenhand.sources.unmatched import Match, unmatched_section
+
+
+def join(table: Table, others: Iterable[Table], settings: Settings) -> Table:
+    """Every row of `table` stays. One without a partner has blanks in the joined columns."""
+    matches = []
+    for other in others:
+        partner = _partners(table, other, settings)
+        keys = {name for pair in settings.join_keys() for name in pair}
+        shared = [name for name in other.frame if name in table.frame and name not in keys]
+        added = {
+            str(name): _taken(column, partner)
+            for name, column in other.frame.items()
+            if name not in table.frame
+        }
+        both = table.digest and other.digest and sha256(f"{table.digest}{other.digest}".encode())
+        table = replace(
+            table,
+            frame=pd.concat([table.frame, pd.DataFrame(added, table.frame.index)], axis=1),
+            header=tuple(dict.fromkeys(table.header + other.header)),
+            digest=f"sha256:{both.hexdigest()}" if both else None,
+            place=_both_places(table, other, partner),
+            sections=table.sections + other.sections,
+        )
+        matches.append(Match(other, partner, [n for n in settings.columns() if n in shared]))
+    return replace(
+        table,
+        source=listed([table.source, *(match.other.source for match in matches)]),
+        sections=[*table.sections, unmatched_section(table, matches, settings)],
+    )
+
+
+def _both_places(table: Table, other: Table, partner: Ints) -> Callable[[int], str]:
+    own, theirs = table.place, other.place
+    return lambda row: own(row) + (f" with {theirs(partner[row])}" if partner[row] >= 0 else "")
+
+
+def _taken(column: "pd.Series[Any]", partner: Ints) -> Any:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biu" and partner.min() < 0:
+        column = column.convert_dtypes()  # Blanks would otherwise turn whole numbers into floats.
+    return column.array.take(partner, allow_fill=True)
+
+
+def _partners(table: Table, other: Table, settings: Settings) -> Ints:
+    """For each row, the position of the row of `other` with its key, or -1."""
+    pairs = settings.join_keys()
+    parts = [_codes(_key(table, own), _key(other, theirs), settings) for own, theirs in pairs]
+    blank = np.any([codes < 0 for codes in parts], axis=0)
+    keys, combinations = combine([codes + 1 for codes in parts], [c.max() + 2 for c in parts])
+    mine, theirs = np.split(np.where(blank, -1, keys), [len(table.frame)])
+    _refuse_repeats(other, theirs, [name for _, name in pairs], "keep one row for each key")
+    if not settings.join_repeats and [own for own, _ in pairs] != [settings.id]:
+        advice = "remove the copies or, if a person can have several rows, name the key with --id"
+        advice += " (for a key that is not a person, set --join-repeats)"
+        _refuse_repeats(table, mine, [name for name, _ in pairs], advice)
+    position = np.full(len(combinations) + 1, -1)
+    position[theirs] = np.arange(len(theirs))
+    position[-1] = -1
+    partner: Ints = position[mine]
+    if partner.max() < 0:
+        raise InputError(
+            f"no row of {table.source} has a key that is in {other.source}: check --join-on, and "
+            "that both tables write the key alike"
+        )
+    return partner
+
+
+def _key(table: Table, name: str) -> "pd.Series[Any]":
+    if name not in table.frame:
+        stored = f'the key column "{name}" is not in {table.source}'
+        advice = suggest(name, table.header) or ": if its names differ, write --join-on a=b"
+        raise InputError(Problem(stored, stored + advice))
+    if table.frame.empty:
+        raise InputError(f"{table.source} has no rows to join")
+    return table.frame[name]
+
+
+def _codes(own: "pd.Series[Any]", theirs: "pd.Series[Any]", settings: Settings) -> Ints:
+    """One numbering of the keys of both tables, end to end, with -1 for a blank."""
+    sides = [distinct(own), distinct(theirs)]
+    text = [pd.Series(values).astype("str").str.strip() for _, values in sides]
+    padded = [bool(side.str.fullmatch(r"0\d+").any()) for side in text]
+    # One table has been through a spreadsheet, which drops leading zeros.
+    if sum(padded) == 1:
+        at = padded.index(True)
+        bare = text[at].str.replace(r"^0+(\d+)$", r"\1", regex=True)
+        if bare.nunique() == text[at].nunique():
+            text[at] = bare
+    merged = np.split(identities(pd.concat(text), settings.missing), [len(text[0])])
+    return np.concatenate(
+        [np.append(lookup, -1)[codes] for lookup, (codes, _) in zip(merged, sides, strict=True)]
+    )
+
+
+def _refuse_repeats(table: Table, keys: Ints, names: list[str], advice: str) -> None:
+    repeats = pd.Index(keys).duplicated() & (keys >= 0)
+    if repeats.any():
+        second = int(repeats.argmax())
+        first = int((keys == keys[second]).argmax())
+        raise InputError(
+            f'{table.source} has {counted(repeats.sum(), "row")} with a duplicate key in "'
+            f'{", ".join(names)}" (first: {table.place(second)} repeats {table.place(first)}): '
+            f"{advice}"
+        )
