@@ -19,6 +19,7 @@ _HOMES = {
     "audit": "evenhand.api.audit",
     "study": "evenhand.api.study",
     "mitigate": "evenhand.api.mitigate",
+    "verify": "evenhand.api.verify",
     "Result": "evenhand.api.result",
     "Settings": "evenhand.settings",
 }

@@ -23,7 +23,10 @@ def audit(frame: Any = None, /, *, config: str | None = None, **settings: Any) -
 
 
 def run_audit(settings: Settings, frame: Any = None) -> Result:
-    table, settings = load_decisions(settings, frame)
+    return audit_table(*load_decisions(settings, frame))
+
+
+def audit_table(table: Table, settings: Settings) -> Result:
     decoded = decode(table, settings)
     gates = steps.check_schema(decoded)
     case = steps.measure(admit(decoded), settings)

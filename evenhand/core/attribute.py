@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
 from typing import Self
 
 import numpy as np
@@ -27,7 +29,7 @@ class Attribute:
     codes: Ints
     """Each row's position in `levels`, in as small a type as fits: widen before arithmetic."""
 
-    @property
+    @cached_property
     def known(self) -> Bools:
         return np.array([level != UNKNOWN for level in self.levels], dtype=bool)
 
@@ -58,17 +60,19 @@ def combine(codes: Sequence[Ints], sizes: Sequence[int]) -> tuple[Ints, Ints]:
     Some numbers may go unused, but there are never many more of them than rows.
     """
     rows = len(codes[0])
-    keys = codes[0].astype(np.intp)
+    # Narrow integers are several times quicker to multiply and add.
+    bound = prod(sizes)
+    keys = codes[0].astype(np.uint16 if bound < min(2**16, max(rows // 8, 4096)) else np.intp)
     parts: Ints = np.arange(sizes[0])[:, None]
     for column, size in zip(codes[1:], sizes[1:], strict=True):
         keys *= size
-        keys += column
+        np.add(keys, column, out=keys, casting="unsafe")
         if len(parts) * size <= max(rows // 8, 4096):
             seen = np.arange(len(parts) * size)
         else:
             keys, seen = pd.factorize(keys, sort=True)
         parts = np.column_stack([parts[seen // size], seen % size])
-    return keys, parts
+    return keys.astype(np.intp, copy=False), parts
 
 
 def cross(attributes: Sequence[Attribute]) -> Attribute:

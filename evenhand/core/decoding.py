@@ -1,10 +1,13 @@
 """Decodes a table's columns for their roles, and declares the schema that they must meet."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from os import cpu_count
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from evenhand.core.arrays import Bools, Floats, Ints, divide
 from evenhand.core.checks import LARGEST, Check, outside
@@ -15,6 +18,8 @@ from evenhand.core.table import Table
 from evenhand.core.values import as_numbers, identities
 from evenhand.errors import InputError, Problem, suggest
 from evenhand.settings import Settings
+
+MANY_ROWS = 30_000
 
 
 @dataclass
@@ -63,8 +68,7 @@ class _Decoder:
         if out.count is not None and outside(out.count, 0, LARGEST).any():
             # Already a failure: the other checks go on, by rows.
             out.count = None
-        for name in settings.groups:
-            self.group(name)
+        self.groups()
         self.people()
         self.expect_outcomes_filled()
         return out
@@ -123,23 +127,30 @@ class _Decoder:
         self.add("values", name, expects, "between", explain, values=read.values, low=BLANK, high=1)
         return read
 
-    def group(self, name: str) -> None:
-        if name not in self.frame:
-            return
-        problems: tuple[Problem, ...] = ()
-        try:
-            count = None if self.out.count is None else np.nan_to_num(self.out.count, nan=1)
-            grouping = group_column(self.frame[name], self.settings, count)
-        except InputError as error:
-            problems = error.problems
-        else:
-            self.out.groupings[name] = grouping
-            attribute = grouping.attribute
-            unknown = attribute.codes >= attribute.known.sum()
+    def groups(self) -> None:
+        columns = [self.frame[name] for name in self.settings.groups if name in self.frame]
+        count = None if self.out.count is None else np.nan_to_num(self.out.count, nan=1)
+
+        def attempt(column: "pd.Series[Any]") -> Grouping | Problem:
+            try:
+                return group_column(column, self.settings, count)
+            except InputError as error:
+                return error.problems[0]
+
+        # Hashing text is most of a large audit's time, and Arrow does it without the GIL.
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            found = (pool.map if len(self.frame) > MANY_ROWS else map)(attempt, columns)
+            for column, grouping in zip(columns, found, strict=True):
+                self.expect_groups(str(column.name), grouping)
+
+    def expect_groups(self, name: str, found: Grouping | Problem) -> None:
+        if isinstance(found, Grouping):
+            self.out.groupings[name] = found
+            unknown = found.attribute.codes >= int(found.attribute.known.sum())
             self.expect_filled(name, unknown, self.settings.max_missing)
-        faults = np.array([len(problems)])
+        faults = np.array([int(isinstance(found, Problem))])
         expects = "it puts people into groups"
-        self.add("groups", name, expects, "between", lambda: problems[0], values=faults, high=0)
+        self.add("groups", name, expects, "between", lambda: found, values=faults, high=0)
 
     def people(self) -> None:
         name = self.settings.id

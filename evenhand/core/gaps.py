@@ -1,11 +1,13 @@
-"""One attribute's gap in one metric: how wide it is, and what can be said of it."""
+"""One attribute's gap in one metric: how wide it is, and how surely."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil, comb, floor, log10
 
 import numpy as np
 
 from evenhand.core.arrays import Bools, Floats, divide
+from evenhand.core.attribute import UNKNOWN
 from evenhand.core.contrast import differs, pooled
 from evenhand.core.counts import FN, FP, TN, TP, UNLABELLED_PASSED, UNLABELLED_SELECTED
 from evenhand.core.intervals import ALPHA, critical, wilson
@@ -15,8 +17,8 @@ from evenhand.core.rates import Estimate, Rates
 from evenhand.core.verdict import Verdict, reaches_gap, rule, under_ratio
 from evenhand.settings.limits import Limit
 
-NAN = float("nan")
 HOPELESS_GROWTH = 10_000
+NAN = float("nan")
 
 
 @dataclass(frozen=True)
@@ -55,28 +57,67 @@ def compared(rates: Rates, metric: str) -> Bools:
 
 
 def measure_gap(rates: Rates, metric: str, limit: Limit, min_shown: int) -> Gap:
-    groups = np.flatnonzero(compared(rates, metric))
-    if len(groups) < 2:
-        return Gap(rates.attribute, metric)
-    estimate = rates.metrics[metric].take(groups)
-    order = np.argsort(-estimate.value, kind="stable")
-    top, bottom = float(estimate.value[order[0]]), float(estimate.value[order[-1]])
-    z = critical(ALPHA / comb(len(groups), 2))
-    together, apart = drawn_together(estimate, z), pushed_apart(estimate, z)
-    lows = (together.difference - together.margin)[together.difference >= 0]
-    is_rate = metric != MEAN_SCORE
+    return measure_gaps([(rates, metric, limit)], min_shown)[0]
+
+
+def measure_gaps(asked: Sequence[tuple[Rates, str, Limit]], min_shown: int) -> list[Gap]:
+    """Many gaps in one pass, which costs little more than one. All are of rates, or of means."""
+    if not asked:
+        return []
+    everyone = Estimate.joined([rates.metrics[metric] for rates, metric, _ in asked])
+    lengths = [len(rates.levels) for rates, _, _ in asked]
+    owner = np.repeat(np.arange(len(asked)), lengths)
+    chosen = np.concatenate([rates.in_gap for rates, _, _ in asked]) & ~np.isnan(everyone.value)
+    sizes = np.bincount(owner[chosen], minlength=len(asked))
+    chosen &= sizes[owner] >= 2
+    gaps = [Gap(rates.attribute, metric) for rates, metric, _ in asked]
+    if not chosen.any():
+        return gaps
+    measured = np.flatnonzero(sizes >= 2)
+    estimate, sizes = everyone.take(chosen), sizes[measured]
+    codes = np.flatnonzero(chosen) - (np.cumsum(lengths) - lengths)[owner[chosen]]
+    # Rounded, so that groups which tie are not told apart by the order of a sum.
+    order, ends = np.lexsort((-estimate.value.round(13), owner[chosen])), np.cumsum(sizes)
+    tops, bottoms = order[ends - sizes], order[ends - 1]
+    columns = measured, codes[tops], codes[bottoms], *_range_interval(estimate, sizes.tolist())
+    for index, top, bottom, low, high in zip(*(c.tolist() for c in columns), strict=True):
+        gaps[index] = _gap(*asked[index], (top, bottom), (low, high), min_shown)
+    return gaps
+
+
+def _range_interval(estimate: Estimate, sizes: list[int]) -> tuple[Floats, Floats]:
+    """For each run of groups, the furthest ends of intervals that hold for all pairs at once."""
+    z = np.repeat([critical(ALPHA / comb(size, 2)) for size in sizes], sizes)
+    together, apart = drawn_together(estimate, z, sizes), pushed_apart(estimate, z, sizes)
+    difference = together.difference
+    lows = np.where(difference > -1e-13, difference - together.margin, np.nan)
+    highs = apart.difference + apart.margin
+    return np.fmax.reduceat(lows, together.starts), np.fmax.reduceat(highs, apart.starts)
+
+
+def _gap(
+    rates: Rates,
+    metric: str,
+    limit: Limit,
+    extremes: tuple[int, int],
+    interval: tuple[float, float],
+    min_shown: int,
+) -> Gap:
+    value, is_rate = rates.metrics[metric].value, metric != MEAN_SCORE
+    top, bottom = float(value[extremes[0]]), float(value[extremes[1]])
     below_ratio = bool(under_ratio(top, bottom, limit.min_ratio)) if limit.min_ratio else None
     over = bool(reaches_gap(top - bottom, limit.max_gap)) if limit.max_gap else below_ratio
-    least, most = _moved_by_unknown(rates, metric, estimate, min_shown) if is_rate else (NAN, NAN)
+    has_unknown = is_rate and rates.levels[-1] == UNKNOWN
+    least, most = _moved_by_unknown(rates, metric, min_shown) if has_unknown else (NAN, NAN)
     return Gap(
         rates.attribute,
         metric,
-        highest=rates.levels[groups[order[0]]],
-        lowest=rates.levels[groups[order[-1]]],
-        gap=top - bottom,
-        low=float(lows.max()) if len(lows) else NAN,
-        high=float((apart.difference + apart.margin).max()) if len(apart.value) else NAN,
-        ratio=bottom / top if top > 0 and bottom >= 0 else NAN,
+        highest=rates.levels[extremes[0]],
+        lowest=rates.levels[extremes[1]],
+        gap=abs(top - bottom),
+        low=interval[0],
+        high=interval[1],
+        ratio=min(bottom / top, 1) if top > 0 and bottom >= 0 else NAN,
         over_tolerance=over if is_rate else None,
         under_ratio=below_ratio,
         unknown_low=least,
@@ -84,13 +125,10 @@ def measure_gap(rates: Rates, metric: str, limit: Limit, min_shown: int) -> Gap:
     )
 
 
-def _moved_by_unknown(
-    rates: Rates, metric: str, known: Estimate, min_shown: int
-) -> tuple[float, float]:
+def _moved_by_unknown(rates: Rates, metric: str, min_shown: int) -> tuple[float, float]:
     """Bounds on the gap, whichever groups the people of unknown group belong to."""
-    if rates.known.all():
-        return NAN, NAN
     estimate = rates.metrics[metric]
+    known = estimate.take(compared(rates, metric))
     hits = estimate.numerator[-1]
     misses = estimate.denominator[-1] - hits
     if rates.size[-1] < min_shown:  # Exact bounds would give their outcomes away.

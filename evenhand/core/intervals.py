@@ -43,7 +43,7 @@ def newcombe(
     )
 
 
-def student(z: float, freedom: ArrayLike) -> Floats:
+def student(z: float | Floats, freedom: ArrayLike) -> Floats:
     """Student's quantile for the normal quantile `z`, by Fisher's expansion."""
     v = divide(1, np.maximum(freedom, 0))
     return (

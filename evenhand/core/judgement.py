@@ -5,8 +5,8 @@ from math import comb
 
 from evenhand.core.clusters import allow_for_people
 from evenhand.core.counts import Counts, with_whole_decisions
-from evenhand.core.gaps import Gap, check_gap, compared, measure_gap
-from evenhand.core.metrics import EQUALIZED_ODDS
+from evenhand.core.gaps import Gap, check_gap, compared, measure_gaps
+from evenhand.core.metrics import EQUALIZED_ODDS, MEAN_SCORE
 from evenhand.core.population import Population
 from evenhand.core.rates import Rates, estimate
 from evenhand.core.verdict import WORST_FIRST, Verdict
@@ -76,18 +76,24 @@ def judge(
         for metric in limits
         if metric in rates.metrics
     )
+    measured = {}
+    for means in (False, True):
+        asked = [
+            (rates, metric, limits.get(metric, unchecked))
+            for rates in everything
+            for metric in rates.metrics
+            if (metric == MEAN_SCORE) == means
+        ]
+        measured |= {(g.attribute, g.metric): g for g in measure_gaps(asked, settings.min_shown)}
     gaps: list[Gap] = []
     for rates in everything:
-        found = {}
-        for metric in rates.metrics:
-            gap = measure_gap(rates, metric, limits.get(metric, unchecked), settings.min_shown)
-            found[metric] = (
-                check_gap(gap, rates, limits[metric], comparisons) if metric in limits else gap
-            )
+        found = {metric: measured[rates.attribute, metric] for metric in rates.metrics}
+        for metric in limits.keys() & found.keys():
+            found[metric] = check_gap(found[metric], rates, limits[metric], comparisons)
         gaps += found.values()
         if counts.labelled:
-            asked = EQUALIZED_ODDS in (*settings.metrics, *settings.checks) and not withhold
-            gaps.append(_equalized_odds([found[metric] for metric in ODDS_METRICS], asked))
+            checked = EQUALIZED_ODDS in (*settings.metrics, *settings.checks) and not withhold
+            gaps.append(_equalized_odds([found[metric] for metric in ODDS_METRICS], checked))
     by_name = {rates.attribute: rates for rates in everything}
     return Judgement(rates_of(counts, (), settings, rows), by_name, gaps, comparisons)
 

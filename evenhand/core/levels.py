@@ -12,7 +12,7 @@ from pandas.api.types import is_numeric_dtype
 from evenhand.core.arrays import Bools, Floats, Ints
 from evenhand.core.attribute import UNKNOWN, Attribute
 from evenhand.core.bins import bin_codes, bin_names, quantile_edges
-from evenhand.core.values import as_numbers, blank_keys, distinct, spelling
+from evenhand.core.values import as_numbers, blank_keys, distinct, holders, spelling
 from evenhand.errors import InputError
 from evenhand.settings import Settings
 
@@ -33,23 +33,21 @@ def group_column(
 ) -> Grouping:
     name = str(column.name)
     codes, values = distinct(column)
-    # Shifted by one, so that slot 0 holds the empty cells.
-    slots = np.add(codes, 1, dtype=np.intp)
-    sizes = np.bincount(slots, count, len(values) + 1).astype(np.float64)
-    used = sizes[1:] > 0
+    sizes = holders(codes, len(values), count)
+    used = sizes[:-1] > 0
     numbers = _numbers(name, values, used, settings)
-    edges = [] if numbers is None else _edges(name, numbers, sizes[1:], settings)
+    edges = [] if numbers is None else _edges(name, numbers, sizes[:-1], settings)
     respelt: list[str] = []
     if numbers is not None and edges:
         levels, position = _binned(numbers, used, edges)
     else:
-        levels, position, respelt = _spelt(name, values, sizes[1:], settings)
-    position = np.append(-1, position)
+        levels, position, respelt = _spelt(name, values, sizes[:-1], settings)
+    position = np.append(position, -1)
     if sizes[position < 0].any():
         levels.append(UNKNOWN)
     position[position < 0] = max(len(levels) - 1, 0)
     lookup = position.astype(np.min_scalar_type(len(levels)))
-    return Grouping(Attribute(name, tuple(levels), lookup[slots]), respelt, edges)
+    return Grouping(Attribute(name, tuple(levels), lookup.take(codes)), respelt, edges)
 
 
 def _numbers(name: str, values: "pd.Index[Any]", used: Bools, settings: Settings) -> Floats | None:
@@ -103,7 +101,7 @@ def _spelt(
     blanks = blank_keys([*settings.missing, UNKNOWN])
     spellings: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     members: dict[str, list[int]] = defaultdict(list)
-    for index, value in zip(used.tolist(), values.take(used), strict=True):
+    for index, value in zip(used.tolist(), values.take(used).tolist(), strict=True):
         text = spelling(value)
         if (key := text.casefold()) not in blanks:
             spellings[key][text] += sizes[index]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from evenhand.core.arrays import Ints
 from evenhand.core.population import BLANK
-from evenhand.core.values import blank_keys, distinct, folded, spelling, truth_folded
+from evenhand.core.values import blank_keys, distinct, folded, holders, spelling, truth_folded
 from evenhand.errors import Problem
 from evenhand.settings import Settings
 
@@ -57,7 +57,7 @@ def read_binary(
     if not (settings.missing or no) and yes <= {"1"} and _is_zero_one(column):
         return Binary(column.to_numpy().astype(np.int8))
     codes, values = distinct(column)
-    used = np.flatnonzero(np.bincount(np.add(codes, 1, dtype=np.intp))[1:])
+    used = np.flatnonzero(holders(codes, len(values))[:-1])
     if len(used) > MAX_VALUES:
         advice = "give scores with --score and --threshold" if sides is DECISION else "recode it"
         complaint = Problem(f"has {len(used):,} different values, not two kinds: {advice}")

@@ -1,6 +1,8 @@
 """Comparisons between every two groups, in time that grows with the groups and not the pairs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -21,6 +23,8 @@ class Pairs:
     other: Floats
     reach: Floats
     other_reach: Floats
+    starts: Ints
+    """Where each run's pairs begin."""
 
     @property
     def difference(self) -> Floats:
@@ -29,29 +33,52 @@ class Pairs:
     @property
     def margin(self) -> Floats:
         """How far Newcombe's interval runs from the difference."""
-        return np.hypot(self.reach, self.other_reach)
+        return np.sqrt(self.reach**2 + self.other_reach**2)
 
 
-def drawn_together(estimate: Estimate, z: float) -> Pairs:
-    """The pairs that could have the largest lower bound: `difference - margin`."""
+def drawn_together(estimate: Estimate, z: float | Floats, sizes: Sequence[int] = ()) -> Pairs:
+    """The pairs that could have the largest lower bound: `difference - margin`.
+
+    With `sizes`, the groups come in runs of those lengths, and pairs stay within a run.
+    """
     low, high = estimate.interval(z)
-    return _pairs(estimate.value, estimate.value - low, high - estimate.value, prefer=-1)
+    return _pairs(estimate.value, estimate.value - low, high - estimate.value, -1, sizes)
 
 
-def pushed_apart(estimate: Estimate, z: float) -> Pairs:
+def pushed_apart(estimate: Estimate, z: float | Floats, sizes: Sequence[int] = ()) -> Pairs:
     """The pairs that could have the largest upper bound: `difference + margin`."""
     low, high = estimate.interval(z)
-    return _pairs(estimate.value, high - estimate.value, estimate.value - low, prefer=1)
+    return _pairs(estimate.value, high - estimate.value, estimate.value - low, 1, sizes)
 
 
-def _pairs(value: Floats, reach: Floats, other_reach: Floats, prefer: int) -> Pairs:
-    highs: Ints = np.arange(len(value))
-    lows = highs
-    if len(value) > FEW_GROUPS:
-        highs, lows = _unbeaten(value, prefer * reach), _unbeaten(-value, prefer * other_reach)
+def _pairs(
+    value: Floats, reach: Floats, other_reach: Floats, prefer: int, sizes: Sequence[int]
+) -> Pairs:
+    runs, start = [], 0
+    for size in sizes or [len(value)]:
+        if size <= FEW_GROUPS:
+            runs.append(_every_pair(size) + start)
+        else:
+            own = slice(start, start + size)
+            highs = _unbeaten(value[own], prefer * reach[own])
+            lows = _unbeaten(-value[own], prefer * other_reach[own])
+            runs.append(_crossed(highs, lows) + start)
+        start += size
+    first, second = np.concatenate(runs, axis=1)
+    starts = np.cumsum([0, *(run.shape[1] for run in runs[:-1])])
+    return Pairs(
+        first, second, value[first], value[second], reach[first], other_reach[second], starts
+    )
+
+
+@cache
+def _every_pair(size: int) -> Ints:
+    return _crossed(np.arange(size), np.arange(size))
+
+
+def _crossed(highs: Ints, lows: Ints) -> Ints:
     rows, columns = np.nonzero(highs[:, None] != lows)
-    first, second = highs[rows], lows[columns]
-    return Pairs(first, second, value[first], value[second], reach[first], other_reach[second])
+    return np.array([highs[rows], lows[columns]])
 
 
 def _unbeaten(one: Floats, another: Floats) -> Ints:
@@ -59,6 +86,7 @@ def _unbeaten(one: Floats, another: Floats) -> Ints:
 
     The runners-up matter because a group cannot be paired with itself.
     """
+    another = np.nan_to_num(another)  # The mean of a single row has no interval.
     rest, kept = np.lexsort((-another, -one)), []
     for _ in range(2):
         best_before = np.append(-np.inf, np.maximum.accumulate(another[rest]))[:-1]

@@ -1,5 +1,6 @@
 """Each group's metrics, with their counts and intervals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -27,11 +28,17 @@ class Estimate:
     deviation: Floats | None = None
     """The standard deviation, for a mean."""
 
-    def interval(self, z: float = Z95) -> tuple[Floats, Floats]:
+    def interval(self, z: float | Floats = Z95) -> tuple[Floats, Floats]:
         if self.deviation is None:
             return wilson(self.value, self.effective, z)
         half = student(z, self.effective - 1) * divide(self.deviation, np.sqrt(self.effective))
         return self.value - half, self.value + half
+
+    @classmethod
+    def joined(cls, parts: "Sequence[Estimate]") -> Self:
+        """The groups of several estimates, end to end. All are rates, or all are means."""
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(np.concatenate(column) for column in columns if column[0] is not None))
 
     def take(self, groups: Ints | Bools) -> Self:
         deviation = None if self.deviation is None else self.deviation[groups]

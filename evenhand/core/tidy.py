@@ -5,43 +5,43 @@ from dataclasses import fields
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
+from evenhand.core.arrays import Ints
 from evenhand.core.gaps import Gap
 from evenhand.core.metrics import RATES
-from evenhand.core.rates import Rates
+from evenhand.core.rates import Estimate, Rates
 
 
 def groups_table(everything: Sequence[Rates]) -> pd.DataFrame:
     """One row for each attribute, group and metric."""
     metrics = list(everything[0].metrics)
-    attributes = np.array([r.attribute for r in everything for _ in r.levels], dtype=object)
-    groups = np.array([level for rates in everything for level in rates.levels], dtype=object)
-    numbers = np.concatenate(
-        [
-            [(e.numerator, e.denominator, e.value, *e.interval()) for e in rates.metrics.values()]
-            for rates in everything
-        ],
-        axis=2,
-    )
+    estimates = [Estimate.joined([rates.metrics[name] for rates in everything]) for name in metrics]
+    numbers = np.array([(e.numerator, e.denominator, e.value, *e.interval()) for e in estimates])
     numerator, denominator, value, low, high = numbers.transpose(1, 2, 0).reshape(5, -1)
-    why = np.array([RATES[m].undefined if m in RATES else "no scores" for m in metrics], object)
-    undefined = np.where(np.isnan(value), np.tile(why, len(groups)), np.array(None))
-    return pd.DataFrame(
-        {
-            "attribute": attributes.repeat(len(metrics)),
-            "group": groups.repeat(len(metrics)),
-            "size": np.concatenate([rates.size for rates in everything]).repeat(len(metrics)),
-            "in_gap": np.concatenate([rates.in_gap for rates in everything]).repeat(len(metrics)),
-            "metric": np.tile(np.array(metrics, dtype=object), len(groups)),
-            "numerator": numerator,
-            "denominator": denominator,
-            "value": value,
-            "low": low,
-            "high": high,
-            "undefined": undefined,
-        }
-    )
+    group, metric = np.divmod(np.arange(len(value)), len(metrics))
+    attribute = np.repeat(np.arange(len(everything)), [len(r.levels) for r in everything])[group]
+    why = [RATES[name].undefined if name in RATES else "no scores" for name in metrics]
+    columns = {
+        "attribute": _text([rates.attribute for rates in everything], attribute),
+        "group": _text([level for rates in everything for level in rates.levels], group),
+        "size": np.concatenate([rates.size for rates in everything])[group],
+        "in_gap": np.concatenate([rates.in_gap for rates in everything])[group],
+        "metric": _text(metrics, metric),
+        "numerator": numerator,
+        "denominator": denominator,
+        "value": value,
+        "low": low,
+        "high": high,
+        "undefined": _text([*why, None], np.where(np.isnan(value), metric, len(why))),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def _text(words: Sequence[str | None], positions: Ints) -> ExtensionArray:
+    return pd.array(words, dtype="str").take(positions)
 
 
 def gaps_table(gaps: Sequence[Gap]) -> pd.DataFrame:
-    return pd.DataFrame([vars(gap) for gap in gaps], columns=[field.name for field in fields(Gap)])
+    rows = [tuple(vars(gap).values()) for gap in gaps]
+    return pd.DataFrame(rows, columns=[field.name for field in fields(Gap)])

@@ -59,6 +59,14 @@ def distinct(column: "pd.Series[Any]") -> tuple[Ints, "pd.Index[Any]"]:
     return codes, pd.Index(values)
 
 
+def holders(codes: Ints, values: int, count: Floats | None = None) -> Floats:
+    """How many rows hold each of the `distinct` values, and last how many are empty."""
+    if codes.min(initial=0) >= 0:
+        return np.bincount(codes, count, values + 1).astype(np.float64)
+    shifted = np.bincount(np.add(codes, 1, dtype=np.intp), count, values + 1)
+    return np.roll(shifted, -1).astype(np.float64)
+
+
 def as_numbers(column: "pd.Series[Any]", missing: Sequence[object] = ()) -> Floats:
     """NaN for a blank, and `NOT_A_NUMBER` for a cell that is neither blank nor a number."""
     if not is_numeric_dtype(column):

@@ -92,7 +92,7 @@ def test_a_plain_audit_loads_no_heavy_library_and_writes_nothing(tmp_path):
 import sys, pandas, evenhand
 frame = pandas.DataFrame({"g": list("ab") * 200, "y": [0, 0, 1, 1] * 100, "s": range(400)})
 evenhand.audit(frame, groups="g", label="y", score="s", threshold=99).to_html()
-print([name for name in ("prefect", "great_expectations", "sklearn", "scipy") if name in sys.modules])
+print(list({"prefect", "great_expectations", "sklearn", "scipy"} & set(sys.modules)))
 """
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert (printed.strip(), list(tmp_path.iterdir())) == ("[]", [])
