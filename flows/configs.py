@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from evenhand.settings import Settings, load_settings
-from evenhand.settings.loading import _read
+from evenhand.settings.loading import read_settings_file
 from evenhand.sources.scenarios.defaults import study_settings
 
 
 def served_settings(config: str | Path) -> Settings:
     """A file that names a scenario takes the rest of its settings from that."""
-    if "scenario" in _read(Path(config)):
+    if "scenario" in read_settings_file(Path(config)):
         return study_settings(config, {})
     return load_settings(config)
 

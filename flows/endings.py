@@ -17,3 +17,9 @@ _STATUSES = {
 
 def exit_status(state_name: str | None) -> int:
     return _STATUSES.get(state_name or "", 1)
+
+
+def in_words(state_name: str | None, message: str | None) -> str:
+    """One line, for a terminal or a log. A headline already starts with its verdict."""
+    text = "".join(c if c.isprintable() else " " for c in message or "")
+    return text if exit_status(state_name) in (0, 3) else f"{state_name}: {text}"

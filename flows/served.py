@@ -1,5 +1,6 @@
 """The flows behind deployments. A trigger may choose `data`, `as_of` and `model_version` only."""
 
+import logging
 import os
 import time
 from contextlib import suppress
@@ -18,10 +19,12 @@ from evenhand import flows
 from evenhand.errors import InputError
 from evenhand.flows.allowance import require_allowed
 from evenhand.flows.configs import served_settings
+from evenhand.flows.endings import in_words
 from evenhand.flows.imports import bulk_imports
-from evenhand.flows.pipeline import begin, pipeline
+from evenhand.flows.pipeline import VerdictReached, begin, pipeline
 from evenhand.history.notices import audiences, trouble
 from evenhand.settings import Settings
+from evenhand.tasks.failure import RunFailed
 from evenhand.tasks.notify import EVENTS, tell
 from evenhand.tasks.publish import Published
 
@@ -137,12 +140,17 @@ def report_crash(flow: object, flow_run: FlowRun, state: State[Any]) -> None:
 
 
 def print_ending(flow: object, flow_run: FlowRun, state: State[Any]) -> None:
-    name, _ = _deployed(flow_run)
-    print(
-        f"{state.timestamp:%Y-%m-%d %H:%M} UTC  {name}  {state.name}: {state.message}", flush=True
-    )
+    when, (name, _) = f"{state.timestamp:%Y-%m-%d %H:%M} UTC", _deployed(flow_run)
+    print(when, name, in_words(state.name, state.message), sep="  ", flush=True)
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """Prefect's engine would log each red ending again, as an "unexpected exception"."""
+    repeated = record.exc_info and isinstance(record.exc_info[1], VerdictReached | RunFailed)
+    return not repeated
+
+
+logging.getLogger("prefect.flow_runs").addFilter(_is_news)
 for _flow in (audit, study):
     _flow.on_crashed(report_crash)
     _flow.on_completion(print_ending)

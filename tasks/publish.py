@@ -15,6 +15,7 @@ from evenhand.case import Case
 from evenhand.core.checks import Checked, GateFailed, gate_section
 from evenhand.core.record import Kind, plain_rows
 from evenhand.core.section import Section
+from evenhand.core.verdict import WORST_FIRST
 from evenhand.history.notices import Conditions
 from evenhand.history.review import Review
 from evenhand.history.store import save_run
@@ -69,13 +70,22 @@ def attach(published: Published) -> None:
     create_markdown_artifact(markdown(result), _key(result.name, "report"), description)
     for name, purpose in TABLES.items():
         if name in result.tables:
-            _attach_table(result.tables[name], _key(result.name, name), purpose)
+            _attach_table(_legible(result.tables[name]), _key(result.name, name), purpose)
 
 
 def attach_failed_gate(name: str, error: GateFailed) -> None:
     table = gate_section(error.results).tables["gate"].sort_values("passed", kind="stable")
     causes = "\n\n".join(escape_markdown(problem.stored) for problem in error.problems)
     _attach_table(table, _key(name, "gate"), f"**The gate stopped this run.**\n\n{causes}")
+
+
+def _legible(table: pd.DataFrame) -> pd.DataFrame:
+    """The UI shows ten rows and about five columns at a time, and every digit."""
+    if "verdict" in table:
+        worst_first = pd.Categorical(table["verdict"], WORST_FIRST, ordered=True)
+        table = table.iloc[worst_first.argsort(kind="stable")]
+        table = table[["verdict", *table.columns.drop("verdict")]]
+    return table.round(4)
 
 
 def _attach_table(table: pd.DataFrame, key: str, description: str) -> None:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from evenhand.cli.flags import add_run_flags, overrides_from
 from evenhand.cli.running import conclude, launcher, prefect_faults, run_flow, show
-from evenhand.flows.endings import BREACH, NO_ROWS, exit_status
+from evenhand.flows.endings import BREACH, NO_ROWS, exit_status, in_words
 from evenhand.settings import Settings, load_settings
 
 
@@ -54,7 +54,7 @@ def _backfill(settings: Settings, options: Namespace) -> int:
             token = muted.set(as_of != as_ofs[-1])
             state = launch(overrides=overrides_from(options) | {"as_of": as_of})
             muted.reset(token)
-            print(f"{as_of[:16].replace('T', ' ')}  {state.message}", file=sys.stderr)
+            print(as_of[:16], in_words(state.name, state.message), sep="  ", file=sys.stderr)
             if state.name != NO_ROWS:
                 shown = state
                 if exit_status(state.name) in (1, 2):

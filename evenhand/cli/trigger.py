@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from evenhand.cli.running import prefect_faults, silence_prefect
 from evenhand.errors import InputError, suggest
-from evenhand.flows.endings import exit_status
+from evenhand.flows.endings import exit_status, in_words
 from evenhand.flows.imports import bulk_imports
 from evenhand.flows.server import connected_to_served
 from evenhand.settings import load_settings
@@ -40,7 +40,8 @@ def run(options: Namespace) -> int:
     given = {key: getattr(options, key) for key in ("data", "as_of", "model_version")}
     given = {key: value for key, value in given.items() if value}
     # Prefect stores parameters, so a URL with credentials must be refused before it is sent.
-    checked = load_settings(None, given).model_dump(mode="json", include=set(given))
+    trial = load_settings(None, given, defaults={"groups": ["any"]})
+    checked = trial.model_dump(mode="json", include=set(given))
     silence_prefect()
     with bulk_imports():
         from prefect import get_client
@@ -80,5 +81,5 @@ def _wait(client: "SyncPrefectClient", started: "FlowRun", timeout: float | None
             reminded = True
         time.sleep(POLL_SECONDS if waited < PATIENCE_SECONDS else 10 * POLL_SECONDS)
     status = exit_status(state.name)
-    print(f"{state.name}: {state.message}", file=sys.stderr if status in (1, 2) else sys.stdout)
+    print(in_words(state.name, state.message), file=sys.stderr if status in (1, 2) else sys.stdout)
     return status

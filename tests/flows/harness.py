@@ -163,7 +163,9 @@ class Api:
 
     def events(self, name):
         chosen = {"resource": {"id": [f"evenhand.{name}"]}, "order": "ASC"}
-        return [event["event"] for event in self.post("events/filter", {"filter": chosen})["events"]]
+        return [
+            event["event"] for event in self.post("events/filter", {"filter": chosen})["events"]
+        ]
 
     def add_block(self, kind, name, /, **data):
         block_type = self.get(f"block_types/slug/{kind}")["id"]

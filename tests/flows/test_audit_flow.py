@@ -65,7 +65,9 @@ def test_a_breach_is_red_and_can_be_judged_from_its_artifacts(audit, api, tmp_pa
     assert report["description"].startswith("Breach")
     assert "south" in report["description"]
     assert "south" in report["data"]
-    [recall] = [r for r in json.loads(artifacts["loans-eu-gaps"]["data"]) if r["metric"] == "recall"]
+    [recall] = [
+        r for r in json.loads(artifacts["loans-eu-gaps"]["data"]) if r["metric"] == "recall"
+    ]
     assert recall["verdict"] == "breach"
     assert recall["gap"] == pytest.approx(0.3, abs=0.05)
 
@@ -110,7 +112,9 @@ def test_small_groups_and_own_expectations_can_stop_the_run(audit, tmp_path):
         (ZeroDivisionError(), 1, "Failed", 1),
     ],
 )
-def test_only_passing_faults_are_retried(audit, tmp_path, monkeypatch, fault, faults, ending, reads):
+def test_only_passing_faults_are_retried(
+    audit, tmp_path, monkeypatch, fault, faults, ending, reads
+):
     from evenhand.api import steps
 
     tries, read_table = [], steps.read_table

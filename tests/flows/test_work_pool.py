@@ -8,7 +8,16 @@ import pytest
 import sqlalchemy
 
 from evenhand.flows.server import starting
-from tests.flows.harness import PREFECT, Api, background, decisions, results, run, until, write_audit
+from tests.flows.harness import (
+    PREFECT,
+    Api,
+    background,
+    decisions,
+    results,
+    run,
+    until,
+    write_audit,
+)
 
 pytestmark = pytest.mark.slow
 
