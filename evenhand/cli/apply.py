@@ -1,0 +1,114 @@
+"""`evenhand apply`."""
+
+import json
+import shlex
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evenhand.errors import InputError
+from evenhand.settings.columns import ColumnSettings
+from evenhand.settings.loading import read_settings_file
+from evenhand.settings.source import SourceSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FEW_ROWS = 30
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "fix", type=Path, metavar="FIX", help="a fix's .json file, or a run's folder for its choice"
+    )
+    parser.add_argument("data", nargs="?", metavar="DATA", help="the rows to decide")
+    parser.add_argument("output", type=Path, metavar="OUTPUT", help="a .csv or .parquet to write")
+    parser.add_argument(
+        "--reporting-rows",
+        action="store_true",
+        help="DATA is the table that was compared: write only the rows behind the report's figures",
+    )
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="settings that say where DATA is, or its format"
+    )
+    parser.add_argument(
+        "--trusted-types",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a further type that the fix's skops file may hold",
+    )
+    parser.add_argument("--force", action="store_true", help="replace OUTPUT if it exists")
+
+
+def run(options: Namespace) -> int:
+    output: Path = options.output
+    if output.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"cannot tell how to write {output.name}: end it with .csv or .parquet")
+    if output.exists() and not options.force:
+        raise InputError(f"{output} exists: name a new file as OUTPUT, or pass --force")
+    from evenhand.mitigations.fix import DECISION
+    from evenhand.mitigations.storage import load_fix
+
+    fix = load_fix(options.fix, options.trusted_types)
+    decided = fix.apply(reporting_rows=options.reporting_rows, **_source(options))
+    _write(decided, output)
+    own, decision = fix.manifest, decided[DECISION]
+    print(f"Wrote {len(decided):,} rows to {output}, with {int(decision.sum()):,} selected.")
+    print(f"To audit them: {_audit_command(output, fix.audit_settings)}")
+    notes = []
+    if undecided := int(decision.isna().sum()):
+        notes.append(f"{undecided:,} rows have no score, so their {DECISION} is blank")
+    if own.uses_group:
+        notes.append("this fix uses the group to decide, which the law may bar")
+    if own.randomised and "id" not in own.settings and len(decided) < FEW_ROWS:
+        notes.append(
+            "this fix decides some people by lot, and with no id the same small batch always gets "
+            "the same draw: compare the fixes with --id, or choose one with no lottery"
+        )
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)
+    return 0
+
+
+def _source(options: Namespace) -> dict[str, Any]:
+    """Only the settings that say where the rows are: the fix has the rest."""
+    given = read_settings_file(options.config) if options.config else {}
+    about_source = SourceSettings.model_fields.keys() - ColumnSettings.model_fields.keys()
+    source = {name: value for name, value in given.items() if name in about_source}
+    if options.data:
+        source.pop("data_url_env", None)
+        if not source.get("join_query"):
+            source.pop("database_url_env", None)
+        source |= {"data": options.data, "query": None}
+    return source
+
+
+def _write(frame: "pd.DataFrame", output: Path) -> None:
+    from evenhand.history.disk import PARTIAL
+
+    draft = output.with_name(f".{output.name}{PARTIAL}")
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            write = frame.to_csv if output.suffix.lower() == ".csv" else frame.to_parquet
+            write(file, index=False)
+        draft.replace(output)
+    except OSError as error:
+        raise InputError(f"cannot write {output}: {error.strerror}") from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _audit_command(output: Path, settings: dict[str, Any]) -> str:
+    words = ["evenhand", "audit", str(output)]
+    for name, value in settings.items():
+        flag = "--group" if name == "groups" else "--" + name.replace("_", "-")
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, list):
+                item = ",".join(item)
+            text = item if isinstance(item, str) else json.dumps(item)
+            words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    return shlex.join(words)

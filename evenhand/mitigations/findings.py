@@ -1,0 +1,149 @@
+"""The recommendation and its warnings, in plain words."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from evenhand.core.metrics import metric_words
+from evenhand.core.section import Finding, Level
+from evenhand.core.words import counted, listed, percent, points
+from evenhand.mitigations import effects
+from evenhand.mitigations.attempt import Outcome
+from evenhand.mitigations.comparison import Comparison, Contest
+from evenhand.mitigations.goal import constraint_words
+from evenhand.mitigations.methods import METHOD_WORDS, UNFIXED
+
+
+def comparison_findings(comparison: Comparison) -> list[Finding]:
+    """Advice on each attribute's most important constraint, and what went wrong."""
+    found: list[Finding] = []
+    first = comparison.contests[0].unfixed.goal
+    for contest in comparison.contests:
+        if contest.unfixed.goal == first:
+            found += [advice(contest), *_cautions(contest)]
+    failures = defaultdict(list)
+    for one in comparison.skipped:
+        if one.failed:
+            failures[one.attribute, one.reason].append(METHOD_WORDS[one.method].lower())
+    for (attribute, reason), methods in failures.items():
+        text = f"By {attribute}, {listed(list(dict.fromkeys(methods)))} gave no fix: {reason}."
+        found.append(Finding("fix-failed", "note", text, attribute=attribute))
+    parts = comparison.parts
+    if parts.reporting.label is not None and not parts.learnable:
+        text = (
+            "Outcomes are missing, or known mostly on one side of the decision, so they cannot "
+            "show what another rule would get right. Only selection rates are made equal."
+        )
+        found.append(Finding("fix-without-outcomes", "warning", text))
+    return found
+
+
+def advice(contest: Contest) -> Finding:
+    unfixed, chosen = contest.unfixed, contest.recommended
+    topic = f"For {constraint_words(unfixed.goal.constraint)} by {unfixed.attribute}"
+
+    def finding(code: str, level: Level, text: str, step: str | None = None) -> Finding:
+        return Finding(code, level, f"{topic}, {text}", step, unfixed.attribute)
+
+    if contest.unjudged or np.isnan([unfixed.when_choosing.gap, unfixed.when_reporting.gap]).any():
+        why = "these rows can give no verdict"
+        if not contest.unjudged:
+            why = "fewer than two groups have enough held-out rows to measure the gap"
+        return finding("no-fix", "inconclusive", f"no fix can be recommended: {why}.")
+    if chosen is None:
+        text = "no method meets the limits on the rows set aside for choosing."
+        if barred := [o for o in contest.outcomes if _barred(o, contest)]:
+            text = (
+                f"no method that the profile allows meets the limits: the "
+                f"{counted(len(barred), 'one')} that did would use the group to decide."
+            )
+        if nearest := contest.nearest:
+            text += f" The nearest is {_named(nearest)}. {_effect(nearest, contest)}"
+        return finding("no-fix", "warning", text, _why_none(contest))
+    verdict = effects.own_gap(chosen, contest).verdict
+    if not chosen.when_reporting.meets:
+        level: Level = "warning"
+        proof = "That is over the limits, so the choice did not hold on these rows."
+    elif verdict == "clear":
+        level, proof = "note", "It is shown to be within the limits."
+    else:
+        level = "inconclusive"
+        proof = "That is within the limits as measured, but these rows cannot prove it."
+    if chosen.method == UNFIXED:
+        gap = f"On the reporting rows its gap is {points(chosen.when_reporting.gap)}."
+        text = f"the system met the limits as it is when fixes were chosen. {gap} {proof}"
+        return finding("fix-not-needed", level, text)
+    text = f"the simplest fix that met the limits is {_named(chosen)}."
+    step = None
+    if chosen.uses_group:
+        step = (
+            "It uses the group to decide, which the law may bar: in US hiring and credit it does."
+        )
+    return finding("fix-recommended", level, f"{text} {_effect(chosen, contest)} {proof}", step)
+
+
+def _barred(outcome: Outcome, contest: Contest) -> bool:
+    usable = outcome.when_choosing.meets and not outcome.blanket
+    return usable and outcome.uses_group and contest.parts.settings.profile is not None
+
+
+def _why_none(contest: Contest) -> str:
+    rates, bands = (
+        contest.unfixed.judgement.rates[contest.unfixed.attribute],
+        contest.unfixed.goal.bands,
+    )
+    for metric, band in bands.items():
+        low, high = rates.metrics[metric].interval()
+        widths = np.where(rates.in_gap, np.nan_to_num(high - low), 0)
+        if widths.max() / 2 > band.gap:
+            return (
+                f"{rates.levels[int(widths.argmax())]} has so few held-out cases that chance alone "
+                f"moves its {metric_words(metric)} by more than the limit: add rows or merge groups."
+            )
+    return "Try other features, another constraint or a wider tolerance."
+
+
+def _named(outcome: Outcome) -> str:
+    by_lot = ", which decides some people by lot" * bool(
+        outcome.candidate and outcome.candidate.randomised
+    )
+    return f"{METHOD_WORDS[outcome.method].lower()}{by_lot}"
+
+
+def _effect(outcome: Outcome, contest: Contest) -> str:
+    before, after = contest.unfixed, outcome
+    text = (
+        f"On the reporting rows the gap goes from {100 * before.when_reporting.gap:.1f} to "
+        f"{points(after.when_reporting.gap)}"
+    )
+    if contest.parts.learnable:
+        was, now = (o.judgement.overall.metrics["accuracy"].value[0] for o in (before, after))
+        text += f", and accuracy from {percent(was)} to {percent(now)}"
+    return f"{text}."
+
+
+def _cautions(contest: Contest) -> list[Finding]:
+    attribute, chosen, found = contest.unfixed.attribute, contest.recommended, []
+    if groups := effects.unreported(contest):
+        text = (
+            f"By {attribute}, too few of the reporting rows are {listed(groups)} to compare, so no "
+            "fix is shown to close their gaps."
+        )
+        found.append(Finding("fix-unproven", "inconclusive", text, attribute=attribute))
+    if chosen is None or chosen.method == UNFIXED:
+        return found
+    name = f"By {attribute}, {METHOD_WORDS[chosen.method].lower()}"
+    if how := effects.levelling_down(chosen, contest.unfixed, contest.parts.settings):
+        text = f"{name} narrows the gap only by serving a group worse: {how}."
+        step = "Check who gains and who loses before adopting it."
+        found.append(Finding("levelling-down", "warning", text, step, attribute))
+    left = [
+        f"{metric_words(gap.metric)} by {gap.attribute} ({100 * was.gap:.1f} to {points(gap.gap)})"
+        for was, gap in zip(contest.unfixed.judgement.checks, chosen.judgement.checks, strict=True)
+        if gap.verdict == "breach"
+    ]
+    if left:
+        text = f"{name} leaves a breach in {listed(left, 3)}."
+        step = "Groups whose base rates differ cannot be equal in every measure at once."
+        found.append(Finding("fix-leaves-breach", "warning", text, step, attribute))
+    return found

@@ -1,0 +1,107 @@
+"""How some decisions stand against a constraint's limits."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evenhand.core.arrays import Bools, Floats
+from evenhand.core.counts import tally
+from evenhand.core.judgement import rates_of
+from evenhand.core.population import Population
+from evenhand.core.rates import Rates
+from evenhand.core.verdict import over_limit
+from evenhand.mitigations.goal import CONSTRAINTS, TARGET_RATE, Band, Goal
+from evenhand.mitigations.parts import Parts
+from evenhand.settings import Settings
+from evenhand.settings.limits import Limit
+
+# Places that are there to be filled cost next to nothing when they go to the wrong person.
+FILLING_COST = 1e-3
+
+
+def limit_of(metric: str, settings: Settings) -> Limit:
+    """The audit's own limit, so that a fix which meets it passes the next audit."""
+    return settings.limits().get(metric) or Limit(max_gap=settings.tolerance)
+
+
+def goals(parts: Parts) -> list[Goal]:
+    """The most important first."""
+    settings = parts.settings
+    names: list[str] = list(dict.fromkeys(settings.constraints))
+    if not names:
+        checked = {"selection_rate"} if settings.profile else set(settings.limits())
+        names = [name for name in CONSTRAINTS if name != TARGET_RATE]
+        names.sort(key=lambda name: not checked >= set(CONSTRAINTS[name]))
+        names = names if parts.learnable else ["demographic_parity"]
+    if settings.target_rate is not None and TARGET_RATE not in names:
+        names.insert(len(names) if settings.constraints else 0, TARGET_RATE)
+    wrong = settings.false_positive_cost * (FILLING_COST if parts.fills_capacity else 1)
+    found = []
+    for name in names:
+        limits = {metric: limit_of(metric, settings) for metric in CONSTRAINTS[name]}
+        bands = {m: Band(limit.max_gap or 1, limit.min_ratio or 0) for m, limit in limits.items()}
+        found.append(Goal(name, bands, wrong, settings.false_negative_cost, parts.capacity))
+    return found
+
+
+@dataclass(frozen=True)
+class Standing:
+    gap: float
+    meets: bool
+    excess: float
+    """How far past the limits it is; negative within them, and infinite when it has no gap."""
+    safe: bool
+    """It meets them with a standard error to spare."""
+    cost: float
+    """Errors a person, weighted by their costs. Zero without outcomes."""
+    blanket_cost: float
+    """The cost of selecting nobody or everyone, whichever is less."""
+    selected: float
+
+
+def standing(rates: Rates, overall: Rates, among: Bools, goal: Goal, parts: Parts) -> Standing:
+    gaps, excesses, spare, meets = [], [], [], True
+    for metric, band in goal.bands.items():
+        estimate = rates.metrics[metric].take(among)
+        defined = ~np.isnan(estimate.value)
+        # Selecting nobody from a group takes it out of the precision gap, and closes nothing.
+        if defined.sum() < 2 or (metric == "precision" and not defined.all()):
+            gaps, excesses, spare, meets = [np.nan], [np.inf], [np.inf], False
+            break
+        value, size = estimate.value[defined], estimate.effective[defined]
+        ends = [value.argmax(), value.argmin()]
+        high, low = value[ends]
+        gaps.append(high - low)
+        excesses.append(float(band.excess(high, low)))
+        variance = value[ends] * (1 - value[ends]) / np.maximum(size[ends], 1)
+        spare.append(excesses[-1] + np.sqrt(variance.sum()))
+        meets &= not over_limit(high, low, limit_of(metric, parts.settings))
+    cost = blanket = 0.0
+    if parts.learnable:
+        missed, wrong = (overall.metrics[m] for m in ("false_negative_rate", "false_positive_rate"))
+        people, none = max((missed.denominator + wrong.denominator)[0], 1e-300), np.zeros(1)
+        cost = float(goal.cost(wrong.numerator, missed.numerator)[0] / people)
+        everyone = np.inf if goal.capacity else goal.cost(wrong.denominator, none)[0]
+        blanket = float(min(everyone, goal.cost(none, missed.denominator)[0]) / people)
+    selected = float(overall.metrics["selection_rate"].value[0])
+    safe = bool(meets and max(spare) < 0)
+    return Standing(float(max(gaps)), bool(meets), max(excesses), safe, cost, blanket, selected)
+
+
+def counted_rates(
+    rows: Population, decision: Floats | Bools, columns: tuple[str, ...], settings: Settings
+) -> tuple[Rates, Rates]:
+    """The rates of these columns' groups, and of everyone."""
+    attributes = {name: rows.attributes[name] for name in columns}
+    rows = replace(rows, attributes=attributes, decision=decision, score=None)
+    counts = tally(rows)
+    return rates_of(counts, columns, settings, rows), rates_of(counts, (), settings)
+
+
+def is_blanket(found: Standing, unfixed: Standing) -> bool:
+    """Whether it closes the gap by giving up: it treats nearly all alike, or does no better."""
+    nearly_all = min(
+        found.selected - unfixed.selected / 10, 1 - found.selected - (1 - unfixed.selected) / 10
+    )
+    lead = unfixed.blanket_cost - unfixed.cost
+    return nearly_all < 0 or (lead > 0 and unfixed.blanket_cost - found.cost < lead / 10)
