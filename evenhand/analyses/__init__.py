@@ -6,7 +6,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from evenhand.case import Case
-from evenhand.core.section import NotRun, Section
+from evenhand.core.section import Finding, NotRun, Section
 from evenhand.models.failure import ModelError
 
 Need = tuple[str, Callable[[Case], object]]
@@ -45,7 +45,8 @@ class Analysis:
         except NotRun as reason:
             return Section(self.key, self.title, not_run=str(reason))
         except ModelError as error:
-            return Section(self.key, self.title, not_run=error.stored, failed=True)
+            told = [Finding("model-failed", "warning", f"{self.title} failed: {error.stored}.")]
+            return Section(self.key, self.title, findings=told, not_run=error.stored, failed=True)
         return found
 
 

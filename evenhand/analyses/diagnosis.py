@@ -82,7 +82,7 @@ def run(case: Case) -> Section:
         )
     finding = _conclusion(rows)
     tables = {"diagnosis": pd.DataFrame(rows), "sources": _own_sources(case)}
-    blocks: list[Block] = [Note(finding.text), Grid("Measured in your data", "diagnosis", COLUMNS)]
+    blocks: list[Block] = [Grid("Measured in your data", "diagnosis", COLUMNS)]
     others = [s.tables["sources"] for s in case.earlier.values() if "sources" in s.tables]
     sources = pd.concat([tables["sources"], *others])
     if sources["mechanism"].nunique() > 1 and (focus := _focus(case)):
@@ -183,8 +183,8 @@ def _what_ifs(table: pd.DataFrame, focus: Focus, case: Case) -> list[Block]:
         f"({focus.column}) runs from {percent(own[lead].min())} to {percent(own[lead].max())}"
     )
     if "accuracy" in table:
-        spread = everyone["accuracy"].max() - everyone["accuracy"].min()
-        text += f", while overall accuracy stays within {points(spread)}"
+        spread = (everyone["accuracy"] - everyone["accuracy"].iloc[0]).abs().max()
+        text += f", while overall accuracy moves by at most {points(spread)}"
     columns = {m: Column(m, metric_words(m).capitalize(), "percent") for m in metrics}
     change = Column("what_if", "The model" if case.model else "The system")
     return [
