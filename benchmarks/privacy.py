@@ -15,6 +15,8 @@ from evenhand.settings.prudence import EPSILONS
 from evenhand.sources.scenarios import scenario
 
 DRAWS = 100
+TIE = 0.002
+"""A smaller share of the error is a few held-out rows, and counts as a tie."""
 PEER = ["diffprivlib==0.6.6", "scikit-learn==1.7.2"]
 SCRIPT = Path(__file__).parent / "peers" / "diffprivlib_errors.py"
 ADULT = Path(__file__).parents[2] / "shared" / "data" / "adult.csv"
@@ -75,9 +77,14 @@ def run() -> list[Ratio]:
         seconds = time.process_time() - start
         for epsilon, own, theirs in zip(EPSILONS, ours, peer["errors"], strict=True):
             # Neither is seeded, so "no worse" allows three standard errors of the difference.
-            chance = 3 * np.sqrt((np.var(own) + np.var(theirs)) / DRAWS)
-            job, goal = f"{kind}, {name}, ε = {epsilon:g}", 1 + chance / np.mean(theirs)
+            chance = 3 * np.sqrt((np.var(own) + np.var(theirs)) / DRAWS) / np.mean(theirs)
+            job, goal = f"{kind}, {name}, ε = {epsilon:g}", 1 + max(chance, TIE)
             ratios.append(Ratio(job, "diffprivlib", np.mean(own), np.mean(theirs), goal, "error"))
+            if epsilon == 1:
+                # Changing a row is removing one and adding one, so half of ε covers that too.
+                halved = np.mean([error(kind, 0.5, x, y, trained) for _ in range(DRAWS)])
+                job += ", ours at half of it"
+                ratios.append(Ratio(job, "diffprivlib", halved, np.mean(theirs), unit="error"))
         job = f"{kind}, {name}, {DRAWS * len(EPSILONS)} fits and predictions"
         ratios.append(Ratio(job, "diffprivlib", seconds, peer["seconds"], unit="s of CPU"))
     return ratios

@@ -10,7 +10,6 @@ from evenhand.case import Case
 from evenhand.core.arrays import Ints
 from evenhand.core.attribute import ALL
 from evenhand.core.blocks import ATTRIBUTE, GROUP, Block, Column, Grid, Note
-from evenhand.core.everyone import everyone
 from evenhand.core.intervals import ALPHA, Z95, critical
 from evenhand.core.population import Population
 from evenhand.core.ranking import split_rows
@@ -88,7 +87,7 @@ def _attack(inside: Population, outside: Population, settings: Settings) -> pd.D
 
 
 def _by_group(rows: Population, name: str) -> tuple[tuple[str, ...], dict[int, Ints]]:
-    attribute = everyone(rows) if name == ALL else rows.attributes[name]
+    attribute = rows.attribute([] if name == ALL else [name])
     parts = split_rows(attribute.codes) if len(rows) else []
     return attribute.levels, {int(attribute.codes[part[0]]): part for part in parts}
 

@@ -6,7 +6,6 @@ import pandas as pd
 from evenhand.case import Case
 from evenhand.core.arrays import divide
 from evenhand.core.blocks import ATTRIBUTE, GROUP, Block, Column, Grid, Note
-from evenhand.core.everyone import everyone
 from evenhand.core.rules import Applied, apply_rule, broken_words
 from evenhand.core.section import Finding, NotRun, Section
 from evenhand.core.words import counted
@@ -47,7 +46,7 @@ def run(case: Case) -> Section:
 
 def _by_group(applied: Applied, case: Case) -> pd.DataFrame:
     parts = []
-    for attribute in [everyone(case.population), *case.attributes]:
+    for attribute in [case.population.everyone, *case.attributes]:
         covered, violations = attribute.total(applied.covered), attribute.total(applied.violations)
         # Beside the violations, a handful covered would tell what was decided for each of them.
         covered[(covered > 0) & (covered < case.settings.min_shown)] = np.nan

@@ -55,7 +55,7 @@ class Range:
             )
         scaled = (np.clip(numbers, self.low, self.high) - self.middle) / self.half
         # Clipped again, because rounding can carry a bound just past 1.
-        return np.nan_to_num(np.clip(scaled, -1, 1))[:, None]
+        return np.where(np.isnan(scaled), 0, scaled.clip(-1, 1))[:, None]
 
     def decode(self, scaled: Floats) -> Floats:
         return self.middle + self.half * np.clip(scaled, -1, 1)
@@ -123,11 +123,12 @@ class Domain:
 
     def encode(self, frame: pd.DataFrame, missing: Sequence[object] = ()) -> Floats:
         """A column of ones for the intercept, then the terms."""
-        parts = [
-            feature.encode(frame.iloc[:, index], missing)
-            for index, feature in enumerate(self.features)
-        ]
-        return np.hstack([np.ones((len(frame), 1)), *parts])
+        design, place = np.ones((len(frame), 1 + len(self.terms)), order="F"), 1
+        for feature, (_, column) in zip(self.features, frame.items(), strict=True):
+            part = feature.encode(column, missing)
+            design[:, place : place + part.shape[1]] = part
+            place += part.shape[1]
+        return design
 
     def in_own_units(self, weights: Floats, target: Range | None = None) -> Floats:
         """The intercept and coefficients for the features as they were before scaling."""

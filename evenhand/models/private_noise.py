@@ -1,5 +1,8 @@
 """The only source of privacy noise: OpenDP's exact Laplace samplers, which take no seed."""
 
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 from opendp.domains import atom_domain, vector_domain
 from opendp.measurements import make_laplace
@@ -14,9 +17,14 @@ enable_features("contrib")
 
 def with_laplace(values: Floats | Ints, sensitivity: float, epsilon: float) -> Floats:
     """An ε-private release of values that one row moves by at most `sensitivity` in all."""
-    whole = values.dtype.kind == "i"
-    atoms = atom_domain(T="i64") if whole else atom_domain(T="f64", nan=False)
     # One float up, so that rounding the quotient cannot overspend.
     scale = float(np.nextafter(sensitivity / epsilon, np.inf))
-    mechanism = make_laplace(vector_domain(atoms), l1_distance(T="i64" if whole else "f64"), scale)
+    mechanism = _laplace("i64" if values.dtype.kind == "i" else "f64", scale)
     return np.array(mechanism(values.tolist()), dtype=np.float64)
+
+
+@lru_cache(maxsize=64)
+def _laplace(kind: str, scale: float) -> Any:
+    """Holds no state: every call of it draws new noise."""
+    atoms = atom_domain(T=kind, nan=False if kind == "f64" else None)
+    return make_laplace(vector_domain(atoms), l1_distance(T=kind), scale)

@@ -6,8 +6,6 @@ import pandas as pd
 from evenhand.analyses.privacy.fits import Fits, Task
 from evenhand.case import Case
 from evenhand.core.arrays import Floats, divide
-from evenhand.core.attribute import Attribute, cross
-from evenhand.core.everyone import everyone
 from evenhand.core.population import Population
 from evenhand.settings.prudence import EPSILONS
 
@@ -36,8 +34,7 @@ class Scorer:
         self.task, self.threshold = task, threshold
         self.design, self.truth = task.design(rows), task.truth(rows)
         self.mass = np.ones(len(rows)) if rows.mass is None else rows.mass
-        crossed = [[rows.attributes[n] for n in names] for names in task.settings.crossings()]
-        self.attributes: list[Attribute] = [everyone(rows), *map(cross, crossed)]
+        self.attributes = [rows.attribute(names) for names in [(), *task.settings.crossings()]]
         self.size = self.totals(rows.count)
 
     def totals(self, values: Floats | None) -> Floats:
