@@ -1,8 +1,10 @@
 """The study of where a gap comes from."""
 
+from pathlib import Path
 from typing import Any
 
 from evenhand.flows.pipeline import begin, pipeline
+from evenhand.history.changes import checks_changed
 from evenhand.sources.scenarios.defaults import study_settings, subject_of
 from evenhand.tasks.audit import schema_gate, subgroup_gate
 from evenhand.tasks.publish import Published, publish
@@ -48,4 +50,5 @@ def study_flow(
     case = train_restricted(case)
     case = inject_label_bias(case)
     case = analyse_capacity(case)
-    return publish("study", analyse_the_rest(case), gates, out)
+    case = analyse_the_rest(case)
+    return publish("study", case, gates, out, checks_changed(Path(out), settings, "study"))

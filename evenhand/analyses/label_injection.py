@@ -29,9 +29,9 @@ from evenhand.models.what_if import (
 
 MISSED = "missed_positives"
 KINDS = {
-    MISSED: ("Missed positives", "Share of the group's positives recorded as negative"),
-    "false_positives": ("False positives", "Share of the group's negatives recorded as positive"),
-    "higher_bar": ("A higher bar", "Share of the group's positives that fall under the bar"),
+    MISSED: ("Missed positives", "Positives recorded as negative"),
+    "false_positives": ("False positives", "Negatives recorded as positive"),
+    "higher_bar": ("A higher bar", "Positives that fall under the bar"),
 }
 RATE = Column("value", "Rate", "percent", ("low", "high"))
 
@@ -169,6 +169,7 @@ def _charts(case: Case, kinds: list[str]) -> list[Block]:
                 "metric": ["recall", "false_positive_rate", "accuracy"],
             },
             names={"true": "true label", "recorded": "recorded label"},
+            caption="Lines are means over the draws, and bands run from the lowest to the highest.",
             folded=kind != MISSED,
         )
         for kind in kinds

@@ -154,7 +154,7 @@ def _caution(case: Case, ranges: pd.DataFrame) -> Finding:
     focus = case.focus
     problems = [f"{row['feature']} is {row['problem']}" for row in ranges.to_dict("records")]
     text = (
-        f"What if {focus.group} were left out of training: {listed(problems)}, so the retrained "
+        f"With {focus.group} left out, {listed(problems)}, so the retrained "
         "model's figures for that group are extrapolation."
     )
     model = case.model

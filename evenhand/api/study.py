@@ -1,9 +1,11 @@
 """A study without Prefect or Great Expectations, and the steps that the flow shares with it."""
 
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
+from pandas.util import hash_pandas_object
 
 from evenhand.analyses import ANALYSES
 from evenhand.api import steps
@@ -108,4 +110,11 @@ def train_and_measure(reading: Reading, settings: Settings) -> Case:
         return steps.measure(reading, settings)
     model = train_model(reading.population, settings)
     rule = f"a model score of {model.threshold:g} or more"
-    return steps.measure(replace(reading, rule=rule), settings, model)
+    digest = reading.table.digest or _with_features(reading, settings)
+    return steps.measure(replace(reading, rule=rule, digest=digest), settings, model)
+
+
+def _with_features(reading: Reading, settings: Settings) -> str:
+    """An audit's hash of a frame leaves out the features, on which a study's figures rest."""
+    rows = hash_pandas_object(reading.table.frame[settings.features], index=False)
+    return f"sha256:{sha256(reading.digest.encode() + rows.to_numpy().tobytes()).hexdigest()}"

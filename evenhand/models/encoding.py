@@ -36,6 +36,7 @@ class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.feature_names_in_ = np.array(frame.columns, dtype=object)
         self.categories_: dict[str, list[str]] = {}
         self.medians_: dict[str, float] = {}
+        """What stands for a blank in each numeric feature."""
         self.marked_: list[str] = []
         self.names_: list[str] = []
         self.origins_: list[str] = []
@@ -81,8 +82,11 @@ class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             kept = self.categories_[name] = [values[code] for code in commonest if sizes[code]]
             return [name] if self.style == "codes" else [f"{name} = {value}" for value in kept]
         filled = ~np.isnan(numbers)
-        self.medians_[name] = 0.0
-        if filled.any():
+        if not filled.any():
+            self.medians_[name] = 0.0
+        elif self.style == "codes":
+            self.medians_[name] = np.nan
+        else:
             weights = None if weight is None or not weight[filled].any() else weight[filled]
             middle = np.quantile(numbers[filled], 0.5, weights=weights, method="inverted_cdf")
             self.medians_[name] = float(middle)
@@ -113,8 +117,7 @@ class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 numbers = feature_numbers(frame[name], self.missing, expected=True)
                 assert numbers is not None
                 blank = np.isnan(numbers)
-                fill = np.nan if self.style == "codes" else self.medians_[name]
-                matrix[:, place] = np.where(blank, fill, numbers)
+                matrix[:, place] = np.where(blank, self.medians_[name], numbers)
                 if name in self.marked_:
                     matrix[:, place + 1] = blank
             place += self.origins_.count(name)

@@ -51,6 +51,9 @@ def fit(
         rows, weight = _spelt_out(estimator, rows, weight, count)
     if len(rows) != len(label) or not usable.all():
         inputs, label = inputs.take(rows, axis=0), label[rows]
+    if isinstance(inputs, np.ndarray) and (empty := np.isnan(inputs).all(axis=0)).any():
+        # Boosting takes blanks, but fails on a column that has nothing else.
+        inputs = np.where(empty, 0, inputs)
     name = type(_last_step(estimator)[1]).__name__
     with explained(f"{name} cannot be fitted", "check the model against the features"):
         keywords = [] if weight is None else _weight_keywords(estimator)

@@ -195,6 +195,12 @@ def test_a_failed_refit_costs_only_its_own_section(people, usual):
     assert "Ada" not in result.to_json()
 
 
+def test_the_input_hash_covers_the_features(people, trained):
+    frames = people, people.copy(), people.assign(age=people["age"] + 1)
+    first, same, older = (trained(frame).reading.digest for frame in frames)
+    assert first == same != older
+
+
 def selection_rate(result):
     return one(result.tables["groups"], group="all", metric="selection_rate")["value"]
 

@@ -32,7 +32,7 @@ def study_settings(
     has_own = has_frame or names_data(given) or "groups" in from_file
     name = given.get("scenario") or (None if has_own else NAMES[0])
     if name is None:
-        return load_settings(config, overrides)
+        return load_settings(config, overrides, {"name": "study"} if has_frame else {})
     chosen = scenario(str(name))
     defaults = {"name": name, "scenario": name, "seed": chosen.seed, **chosen.settings}
     groups = given.get("groups", defaults["groups"])
