@@ -116,6 +116,8 @@ class Mitigator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if weight.ndim != 1 or weight.min() < 0 or not weight.any():
                 raise InputError("give each row a weight of zero or more, not all zero")
         check_consistent_length(inputs, label, weight)
+        if weight is not None and np.ptp(label[weight > 0]) == 0:
+            raise InputError("only one class has any weight: fitting needs both")
         self.grouped_ = sensitive_features is not None
         if not self.grouped_ and hasattr(self, "min_size"):
             warnings.warn(

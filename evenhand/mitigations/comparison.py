@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from threadpoolctl import threadpool_limits
-
 from evenhand.case import Case
 from evenhand.core.attribute import JOINER
 from evenhand.errors import InputError
@@ -13,8 +11,9 @@ from evenhand.mitigations.goal import TARGET_RATE
 from evenhand.mitigations.grouping import GroupEncoding
 from evenhand.mitigations.methods import METHODS, UNFIXED
 from evenhand.mitigations.parts import Parts
-from evenhand.mitigations.standing import goals
+from evenhand.mitigations.standing import Need, goals, need_for_fixes
 from evenhand.mitigations.trial import Trial
+from evenhand.models.retraining import side_by_side
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,7 @@ class Contest:
     encoding: GroupEncoding
     parts: Parts
     unjudged: bool
+    need: Need
 
     @property
     def unfixed(self) -> Outcome:
@@ -32,27 +32,21 @@ class Contest:
 
     def allowed(self, outcome: Outcome) -> bool:
         barred = outcome.uses_group and self.parts.settings.profile is not None
-        idle = outcome.method == UNFIXED and outcome.goal.constraint == TARGET_RATE
-        capacity = self.parts.capacity
-        overfull = outcome.method == UNFIXED and not self.parts.fills_capacity and capacity
-        overfull = overfull and outcome.when_choosing.selected > (capacity or 1)
-        return not (barred or idle or overfull or outcome.blanket or self.unjudged)
+        return not (barred or outcome.blanket or self.unjudged)
 
     @cached_property
     def recommended(self) -> Outcome | None:
         """The simplest that meets the limits and is near the best. It sees no reporting row."""
-        meeting = [o for o in self.outcomes if self.allowed(o) and o.when_choosing.meets]
-        if not meeting:
+        if self.need == "unproven" or self.unjudged:
             return None
+        if self.need == "none" and self.allowed(self.unfixed):
+            return self.unfixed
+        meeting = [o for o in self.outcomes[1:] if self.allowed(o) and o.when_choosing.meets]
         # One that only scrapes in will often be over the limit on other rows.
         meeting = [o for o in meeting if o.when_choosing.safe] or meeting
-        least = min(outcome.when_choosing.cost for outcome in meeting)
-        margin = self.parts.settings.accuracy_margin
-        return next(
-            outcome
-            for outcome in meeting
-            if outcome.method == UNFIXED or outcome.when_choosing.cost <= least + margin
-        )
+        least = min((outcome.when_choosing.cost for outcome in meeting), default=0)
+        most = least + self.parts.settings.accuracy_margin
+        return next((o for o in meeting if o.when_choosing.cost <= most), None)
 
     @cached_property
     def nearest(self) -> Outcome | None:
@@ -94,14 +88,16 @@ def compare(case: Case, parts: Parts) -> Comparison:
                 skipped.append(Skipped(method.name, trial.encoding.attribute, None, reason, False))
             else:
                 jobs.append(Job(trial, method, own, withhold))
-    # The slowest are last in the list, so they start first. Each job gets one core.
-    with threadpool_limits(1):
-        answers = case.spread("try a fix", attempt, jobs[::-1])[::-1]
+    jobs.sort(key=lambda job: -METHODS.index(job.method))  # The slowest start first.
+    answers = side_by_side(case.spread, "try a fix", attempt, jobs)[::-1]
     found = [one for answer in answers for one in answer]
     skipped += [one for one in found if isinstance(one, Skipped)]
     contests = []
     for trial in trials:
-        judging = Judging(trial, withhold)
+        judging, needs = (
+            Judging(trial, withhold),
+            need_for_fixes(parts, trial.encoding.names, wanted),
+        )
         for goal in wanted:
             outcomes = [judging.unfixed(goal)]
             outcomes += [
@@ -110,5 +106,7 @@ def compare(case: Case, parts: Parts) -> Comparison:
                 if isinstance(one, Outcome)
                 and (one.attribute, one.goal) == (trial.encoding.attribute, goal)
             ]
-            contests.append(Contest(outcomes, trial.encoding, parts, withhold))
+            contests.append(
+                Contest(outcomes, trial.encoding, parts, withhold, needs[goal.constraint])
+            )
     return Comparison(parts, contests, skipped)

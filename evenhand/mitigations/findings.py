@@ -50,6 +50,12 @@ def advice(contest: Contest) -> Finding:
         if not contest.unjudged:
             why = "fewer than two groups have enough held-out rows to measure the gap"
         return finding("no-fix", "inconclusive", f"no fix can be recommended: {why}.")
+    if contest.need == "unproven":
+        text = (
+            "no fix is recommended: the system's gap is past the limits as measured, but on the "
+            "rows that fixes may see it could be chance."
+        )
+        return finding("no-fix", "inconclusive", text, "Add rows before changing the system.")
     if chosen is None:
         text = "no method meets the limits on the rows set aside for choosing."
         if barred := [o for o in contest.outcomes if _barred(o, contest)]:
@@ -63,7 +69,7 @@ def advice(contest: Contest) -> Finding:
     verdict = effects.own_gap(chosen, contest).verdict
     if not chosen.when_reporting.meets:
         level: Level = "warning"
-        proof = "That is over the limits, so the choice did not hold on these rows."
+        proof = "That is past the limits, so it did not hold on these rows."
     elif verdict == "clear":
         level, proof = "note", "It is shown to be within the limits."
     else:
@@ -71,14 +77,16 @@ def advice(contest: Contest) -> Finding:
         proof = "That is within the limits as measured, but these rows cannot prove it."
     if chosen.method == UNFIXED:
         gap = f"On the reporting rows its gap is {points(chosen.when_reporting.gap)}."
-        text = f"the system met the limits as it is when fixes were chosen. {gap} {proof}"
+        text = f"no fix is recommended: the system met the limits on the other rows. {gap} {proof}"
         return finding("fix-not-needed", level, text)
     text = f"the simplest fix that met the limits is {_named(chosen)}."
     step = None
     if chosen.uses_group:
-        step = (
-            "It uses the group to decide, which the law may bar: in US hiring and credit it does."
-        )
+        step = "It uses the group to decide, which US hiring and credit law bars."
+        others = [o for o in contest.outcomes[1:] if not (o.uses_group or o.blanket)]
+        if meeting := [o for o in others if o.when_choosing.meets]:
+            best = min(meeting, key=lambda outcome: outcome.when_choosing.cost)
+            step += f" The best that does not is {_named(best)}."
     return finding("fix-recommended", level, f"{text} {_effect(chosen, contest)} {proof}", step)
 
 

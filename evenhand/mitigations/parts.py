@@ -47,6 +47,22 @@ class Parts:
     """The base model or, under a profile, the same without `group_features`."""
 
     @property
+    def seen(self) -> Population:
+        """The fitting and choosing rows together, with their decisions."""
+        both = self.fitting, self.choosing
+        decision = np.concatenate([rows.decision for rows in both])
+        joined = {
+            name: np.concatenate([getattr(rows, name) for rows in both])
+            for name in ("label", "weight", "person")
+            if getattr(self.fitting, name) is not None
+        }
+        attributes = {
+            name: replace(own, codes=np.concatenate([rows.attributes[name].codes for rows in both]))
+            for name, own in self.fitting.attributes.items()
+        }
+        return Population(attributes, decision, **joined)
+
+    @property
     def scoring_model(self) -> Trained | None:
         """What thresholds act on, unless the table has scores."""
         return None if self.settings.score else self.base_model

@@ -1,16 +1,15 @@
 """Constrained fitting, by fairlearn's exponentiated-gradient reduction."""
 
-from copy import copy
+from copy import copy, deepcopy
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression
 
 from evenhand.core.arrays import Bools, Floats, Ints
 from evenhand.core.attribute import Attribute
 from evenhand.core.section import NotRun
-from evenhand.core.words import counted
 from evenhand.errors import InputError
 from evenhand.mitigations.base import Decider, Sample
 from evenhand.mitigations.curves import Curve, require_both_outcomes
@@ -44,8 +43,8 @@ class Reductions(Decider):
         tolerance: PerMetric = 0.05,
         min_ratio: PerMetric = None,
         costs: tuple[float, float] = (1.0, 1.0),
-        max_iter: int = 12,
-        max_rows: int = 50_000,
+        max_iter: int = 10,
+        max_rows: int = 20_000,
         min_size: int = 50,
         random_state: Any = None,
     ) -> None:
@@ -87,12 +86,9 @@ class Reductions(Decider):
         rate = np.average(seen.label)
         room = min(min(band.gap, (1 - band.ratio) * rate) for band in goal.bands.values())
         moment = getattr(reductions, MOMENTS[self.constraint])(difference_bound=room / 4)
-        costs = {
-            "fp": goal.cost(np.ones(1), np.zeros(1))[0],
-            "fn": goal.cost(np.zeros(1), np.ones(1))[0],
-        }
+        costs = {"fp": self.costs[0] / max(self.costs), "fn": self.costs[1] / max(self.costs)}
         reduction = reductions.ExponentiatedGradient(
-            _Oracle(self._learner()),
+            _Oracle(self._learner(), []),
             moment,
             objective=reductions.ErrorRate(costs=costs),
             max_iter=self.max_iter,
@@ -110,6 +106,8 @@ class Reductions(Decider):
 
     def remixed(self, goal: Goal) -> Self:
         """A copy for other limits, without refitting. It keeps only the models that it uses."""
+        if len(self.models_) == 1:
+            return self
         other = copy(self)
         other._mix(goal)
         used = np.flatnonzero(other.shares_)
@@ -123,14 +121,24 @@ class Reductions(Decider):
         return np.asarray(np.round(chance, 12))
 
 
-class _Oracle(BaseEstimator):  # type: ignore[misc]
+class _Oracle:
     """Lets fairlearn weigh the rows of any estimator, a pipeline included."""
 
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
+    def __init__(self, estimator: Any, latest: list[Any]) -> None:
+        self.estimator, self.latest = estimator, latest
+
+    def __sklearn_clone__(self) -> "_Oracle":
+        return _Oracle(self.estimator, self.latest)
 
     def fit(self, X: Any, y: "pd.Series[int]", sample_weight: "pd.Series[float]") -> Self:
-        self.model_ = fit(self.estimator, X, np.asarray(y), np.asarray(sample_weight))
+        label, weight = np.asarray(y), np.asarray(sample_weight)
+        if self.latest and type(self.estimator) is LogisticRegression:
+            # The loss is convex, so starting from the last fit changes only the time taken.
+            start = deepcopy(self.latest[0]).set_params(warm_start=True)
+            self.model_ = start.set_params(tol=max(start.tol, 1e-4)).fit(X, label, weight)
+        else:
+            self.model_ = fit(self.estimator, X, label, weight)
+        self.latest[:] = [self.model_]
         return self
 
     def predict(self, X: Any) -> Ints:
@@ -162,13 +170,14 @@ def prepare(trial: Trial) -> Proposer:
         found = []
         for aim in aims(goal):
             mixed = fitted.remixed(aim)
+            models = len(mixed.models_)
             found.append(
                 Candidate(
                     None,
                     trial.behind_encoder(mixed),
                     trial.model.features,
-                    f"{counted(len(mixed.models_), 'constrained model')}, chosen among by lot",
-                    randomised_model=len(mixed.models_) > 1,
+                    f"a lottery among {models} models" if models > 1 else "one constrained model",
+                    randomised_model=models > 1,
                 )
             )
         return found

@@ -1,15 +1,18 @@
 """How some decisions stand against a constraint's limits."""
 
 from dataclasses import dataclass, replace
+from math import comb
+from typing import Literal
 
 import numpy as np
 
 from evenhand.core.arrays import Bools, Floats
 from evenhand.core.counts import tally
+from evenhand.core.gaps import compared
 from evenhand.core.judgement import rates_of
 from evenhand.core.population import Population
 from evenhand.core.rates import Rates
-from evenhand.core.verdict import over_limit
+from evenhand.core.verdict import over_limit, rule
 from evenhand.mitigations.goal import CONSTRAINTS, TARGET_RATE, Band, Goal
 from evenhand.mitigations.parts import Parts
 from evenhand.settings import Settings
@@ -17,6 +20,7 @@ from evenhand.settings.limits import Limit
 
 # Places that are there to be filled cost next to nothing when they go to the wrong person.
 FILLING_COST = 1e-3
+Need = Literal["real", "unproven", "none"]
 
 
 def limit_of(metric: str, settings: Settings) -> Limit:
@@ -96,6 +100,29 @@ def counted_rates(
     rows = replace(rows, attributes=attributes, decision=decision, score=None)
     counts = tally(rows)
     return rates_of(counts, columns, settings, rows), rates_of(counts, (), settings)
+
+
+def need_for_fixes(parts: Parts, columns: tuple[str, ...], wanted: list[Goal]) -> dict[str, Need]:
+    """By constraint, how the unfixed system stands on all the rows that are not for reporting.
+
+    With small groups, a fair system is often past a limit by chance, and a fix would chase noise.
+    """
+    settings, rows = parts.settings, parts.seen
+    rates, overall = counted_rates(rows, rows.decision, columns, settings)
+    needs: dict[str, Need] = {}
+    for goal in wanted:
+        found = standing(rates, overall, rates.in_gap, goal, parts)
+        estimates = {m: rates.metrics[m].take(compared(rates, m)) for m in goal.bands}
+        pairs = sum(comb(len(estimate.value), 2) for estimate in estimates.values())
+        real = any(
+            rule(estimate, limit_of(metric, settings), pairs).verdict == "breach"
+            for metric, estimate in estimates.items()
+            if len(estimate.value) > 1
+        )
+        overfull = not parts.fills_capacity and found.selected > (goal.capacity or 1)
+        asked = overfull or goal.constraint == TARGET_RATE
+        needs[goal.constraint] = "real" if real or asked else "none" if found.meets else "unproven"
+    return needs
 
 
 def is_blanket(found: Standing, unfixed: Standing) -> bool:
