@@ -16,7 +16,7 @@ from evenhand.core.words import percent
 from evenhand.models.fitting import fit, fit_weights, score
 
 MAX_GROUPS, MAX_FINDINGS = 12, 2
-MAX_TRAINING_ROWS = 50_000
+MAX_TRAINING_ROWS = 10_000
 FEWEST_OF_EACH_OUTCOME = 5
 LEAST_COST = 0.01
 COST = Column("cost", "Cost of pooling", "points", ("low", "high"))
