@@ -1,0 +1,95 @@
+import json
+
+import pytest
+
+import evenhand
+from evenhand.api.verify import verify
+from evenhand.cli import main
+from evenhand.history.store import load_run, save_run
+from tests.history.runs import BASE, WEEKLY, after, run, weeks
+
+
+@pytest.fixture
+def data(tmp_path):
+    weeks(2).to_csv(tmp_path / "loans.csv", index=False)
+    return tmp_path / "loans.csv"
+
+
+def command(out, capsys, *words):
+    return main(["verify", "loans", "--out", str(out), *words]), "".join(capsys.readouterr())
+
+
+def test_a_run_with_history_verifies(tmp_path, data, capsys):
+    for week in (1, 2):
+        run(tmp_path, data=data, **WEEKLY, as_of=after(week))
+    status, printed = command(tmp_path, capsys)
+    assert (status, printed.split(":")[0]) == (0, "Verified")
+    assert "pooled_gaps" in printed
+
+
+def test_changed_rows_are_told_apart_from_a_file_that_grew(tmp_path, data, capsys):
+    run(tmp_path, data=data, **WEEKLY, as_of=after(2))
+    data.write_text(data.read_text().replace("\n", "\r\n"))
+    found = verify("loans", out=tmp_path)
+    assert (found.same_input, found.same_numbers) == (False, True)
+    weeks(2, seed=1).to_csv(data, index=False)
+    status, printed = command(tmp_path, capsys)
+    assert status == 3
+    assert "The input has changed" in printed
+    assert "The numbers differ" in printed
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        (
+            lambda stored: stored["tables"]["gaps"][0].update(gap=0.5),
+            "gap of g, selection_rate was 0.5",
+        ),
+        (lambda stored: stored.update(verdict="clear"), "verdict of row 1 was clear"),
+        (lambda stored: stored["tables"]["groups"].pop(), "rows were stored"),
+        (lambda stored: stored["tables"].pop("gaps"), "only the recomputed run"),
+    ],
+)
+def test_an_edited_result_is_caught(tmp_path, data, edit, words):
+    run(tmp_path, data=data)
+    path = load_run("loans", tmp_path)[1] / "result.json"
+    stored = json.loads(path.read_text())
+    edit(stored)
+    path.write_text(json.dumps(stored))
+    found = verify(path)
+    assert (found.same_input, found.same) == (True, False)
+    assert words in found.differences[0]
+
+
+def test_moved_data_can_be_named(tmp_path, data, capsys):
+    run(tmp_path, data=data)
+    moved = data.rename(tmp_path / "moved.csv")
+    assert command(tmp_path, capsys)[0] == 2
+    assert json.loads(command(tmp_path, capsys, "--data", str(moved), "--json")[1])["same"]
+
+
+def test_a_period_left_unjudged_by_history_verifies(tmp_path):
+    unripe = weeks(1).assign(y=1)
+    run(tmp_path, weeks(1))
+    assert run(tmp_path, unripe).summary["unjudged"]
+    assert verify("loans", unripe, out=tmp_path).same
+    with pytest.raises(evenhand.InputError, match="pass the frame"):
+        verify("loans", out=tmp_path)
+
+
+def test_a_window_that_ended_now_is_recomputed_as_of_then(tmp_path, data):
+    result = evenhand.audit(data=data, **BASE, **WEEKLY, as_of=after(1))
+    result.settings["as_of"] = None
+    assert verify(save_run(tmp_path, result)).same
+
+
+@pytest.mark.parametrize("kind", ["study", "mitigate"])
+def test_studies_and_mitigations_verify(tmp_path, kind):
+    frame = weeks(2).assign(x=lambda rows: rows.d + rows.index % 7 / 7)
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    result = getattr(evenhand, kind)(
+        data=tmp_path / "rows.csv", groups="g", label="y", features="x"
+    )
+    found = verify(save_run(tmp_path, result))
+    assert (found.differences, found.same) == ([], True)
