@@ -77,7 +77,9 @@ def checks_changed(out: Path, settings: Settings, kind: Kind) -> list[Section]:
 
 
 def changed_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    return [name for name in now if before.get(name, now[name]) != now[name] and name != "as_of"]
+    return [
+        name for name, value in now.items() if before.get(name, value) != value and name != "as_of"
+    ]
 
 
 def changed_checks(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:

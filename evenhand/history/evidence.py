@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from math import comb
 
 import numpy as np
-from scipy.special import betaln, logsumexp, xlogy
+from scipy.special import betaln, xlogy
 
 from evenhand.core.arrays import Bools, Floats, Ints, divide
 from evenhand.core.attribute import UNKNOWN, Attribute
@@ -29,6 +29,11 @@ from evenhand.sources.clock import DAY
 
 WEEKS = 53
 """The starting weeks that share one year's allowance of false alerts."""
+PRIOR = ((1 / 2, 4, 4), (1 / 8, 1, 8), (1 / 8, 8, 1), (1 / 4, 1, 1))
+"""Shares of Beta distributions: both rates middling, both low, both high, or anything at all.
+
+It sways only how soon a gap is found. The bound on false alerts holds for any choice.
+"""
 CANDIDATES = 4
 """Only the groups most surely highest and lowest are paired. Leaving terms out is always safe."""
 SPARSE_STARTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 27, 37, 53)
@@ -78,7 +83,11 @@ class Since:
         a, b = self.value[start, first] * n, self.value[start, second] * m
         shared = np.nan_to_num(divide(a + b, n + m))
         best = xlogy(a + b, shared) + xlogy(np.maximum(n + m - a - b, 0), 1 - np.minimum(shared, 1))
-        return np.asarray(betaln(a + 1, n - a + 1) + betaln(b + 1, m - b + 1) - best)
+        averaged = [
+            np.log(share) + betaln(a + p, n - a + q) + betaln(b + p, m - b + q) - 2 * betaln(p, q)
+            for share, p, q in PRIOR
+        ]
+        return np.asarray(np.logaddexp.reduce(averaged) - best)
 
     def weigh(self, weight: Floats) -> tuple[float, Lead | None]:
         """The log of the evidence, from the pairs and starts whose gap is past the limit."""
@@ -96,7 +105,7 @@ class Since:
         terms = self.log_ratio(start, first, second) + np.log(weight[start])
         best = int(terms.argmax())
         lead = Lead(int(start[best]), int(first[best]), int(second[best]))
-        return float(logsumexp(terms) - np.log(comb(len(self.levels), 2))), lead
+        return float(np.logaddexp.reduce(terms) - np.log(comb(len(self.levels), 2))), lead
 
     def past_limit(self, start: Ints | int, first: Ints | int, second: Ints | int) -> Bools:
         return over_limit(self.value[start, first], self.value[start, second], self.limit)

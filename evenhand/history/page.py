@@ -9,6 +9,7 @@ from evenhand.core.blocks import METRIC, Block, Chart, Column, Grid, Note
 from evenhand.core.section import Finding, Section
 from evenhand.core.words import counted, listed
 from evenhand.history.disk import replace_file
+from evenhand.history.entry import Entry
 from evenhand.history.layout import PAGE, REPORT
 from evenhand.history.trend import NO_VERDICT, History, stored_at
 from evenhand.report.html import draw_html
@@ -16,6 +17,8 @@ from evenhand.report.page import Page
 from evenhand.report.tables import MOST_ROWS
 
 IN_TERMINAL = 12
+MOST_POINTS = 150
+"""A panel is too narrow to show more."""
 GAP = Column("gap", "Gap", "points", ("low", "high"), blank="")
 RUN_COLUMNS = [
     Column("period", "Period", link="report"),
@@ -101,6 +104,12 @@ def _charts(history: History) -> list[Section]:
     if trend.empty:
         return []
     blocks: list[Block] = [Note(READING)]
+    judged = trend["run"].unique()
+    if (step := -(-len(judged) // MOST_POINTS)) > 1:
+        trend = trend[trend["run"].isin(judged[::-step]) | trend["mark"].notna()]
+        blocks.append(
+            Note(f"One period in {step} is drawn. evenhand history --json gives them all.")
+        )
     for name, rows in trend.groupby("attribute", sort=False):
         # A chart has one line for the limit, so metrics with different limits are drawn apart.
         limits = rows.drop_duplicates("metric", keep="last")
@@ -118,14 +127,14 @@ def _charts(history: History) -> list[Section]:
                     where={"attribute": [str(name)], "metric": metrics.tolist()},
                 )
             )
-    return [Section("trend", "Gaps over time", blocks, {"trend": _with_breaks(history)})]
+    return [
+        Section("trend", "Gaps over time", blocks, {"trend": _with_breaks(trend, history.periods)})
+    ]
 
 
-def _with_breaks(history: History) -> pd.DataFrame:
+def _with_breaks(trend: pd.DataFrame, periods: list[Entry]) -> pd.DataFrame:
     """The trend with an empty point for each period without a verdict, so no line crosses one."""
-    trend = history.trend
     checks = trend[["attribute", "metric"]].drop_duplicates()
-    periods = history.periods
     breaks = [
         (entry.date, None if before and before.unjudged else NO_VERDICT)
         for before, entry in zip([None, *periods], periods, strict=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
@@ -22,15 +23,15 @@ def against_history(out: Path, table: Table, settings: Settings) -> Table:
     """The table, left unjudged if its outcomes are nearly all one class, unlike earlier ones."""
     if settings.label is None or table.unjudged or table.frame.empty:
         return table
-    past = Past(
-        audit_folder(Path(out), settings.title), clock.moment(settings.as_of, settings.timezone)
-    )
+    as_of = clock.moment(settings.as_of, settings.timezone)
+    past = Past(audit_folder(Path(out), settings.title), as_of)
     stored = settings.stored()
     alike = (
         entry.outcomes
         for entry in past.earlier()
         if not entry.unjudged
         and any(entry.outcomes)
+        and datetime.fromisoformat(entry.as_of) < as_of
         and all(entry.settings[name] == stored[name] for name in ("label", "positive"))
     )
     recalled = list(islice(alike, RUNS_RECALLED))

@@ -1,5 +1,6 @@
 """Stores a run whole or not at all, and finds it again."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -25,7 +26,7 @@ from evenhand.report.html import page_html
 if TYPE_CHECKING:
     from evenhand.history.review import Review
 
-RUNS_REDRAWN = 120
+RUNS_REDRAWN = 60
 """How many runs the page shows when a run redraws it, so that runs do not slow down."""
 
 
@@ -44,10 +45,12 @@ def save_run(
     try:
         with staging(home) as draft:
             for name, content in (contents | dict(files or {})).items():
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
                 write_file(draft / name, content)
             if review and review.ledger:
                 write_file(draft / COUNTS, review.ledger.to_bytes(), private=True)
-            sync_folder(draft)
+            for made in {draft, *((draft / name).parent for name in files or ())}:
+                sync_folder(made)
             folder = _publish(draft, home, as_of)
     except (PermissionError, NotADirectoryError, FileExistsError) as error:
         raise InputError(f"cannot keep runs in {out} ({error.strerror}): change --out") from None
@@ -73,14 +76,15 @@ def _publish(draft: Path, home: Path, as_of: datetime | None) -> Path:
 
 def find_run(run: str | Path, out: Path) -> Path:
     """The result file that RUN means: itself, a run's folder, or an audit's latest run."""
-    for place in (Path(run), out / run, audit_folder(out, str(run))):
-        if place.is_file() and place.suffix == ".json":
-            return place
-        folder = place.parent if place.name == REPORT else place
-        if (folder / RESULT).is_file():
-            return folder / RESULT
-        if names := run_names(folder):
-            return folder / names[0] / RESULT
+    for place in (audit_folder(out, str(run)), Path(run), out / run):
+        with suppress(OSError, ValueError):  # A name need not be a possible path.
+            if place.is_file() and place.suffix == ".json":
+                return place
+            folder = place.parent if place.name == REPORT else place
+            if (folder / RESULT).is_file():
+                return folder / RESULT
+            if names := run_names(folder):
+                return folder / names[0] / RESULT
     for home in audit_folders(out):
         if str(run) in run_names(home):
             return home / run / RESULT
@@ -103,4 +107,4 @@ def load_run(run: str | Path, out: Path) -> tuple[Record, Path]:
 
 
 def audit_folders(out: Path) -> list[Path]:
-    return [home for home in sorted(out.glob("*")) if run_names(home)]
+    return [home for home in sorted(out.glob("*")) if os.access(home, os.R_OK) and run_names(home)]
