@@ -7,7 +7,7 @@ from typing import get_args
 import pandas as pd
 
 from evenhand.case import Case
-from evenhand.core.blocks import Column, Grid, Note
+from evenhand.core.blocks import Block, Column, Grid, Note
 from evenhand.core.section import Finding, NotRun, Section
 from evenhand.core.words import listed
 from evenhand.settings.prudence import Fact
@@ -87,5 +87,5 @@ def run(case: Case) -> Section:
     ]
     note = Note("The advice follows from the declared facts alone. Any other is taken to be false.")
     finding = Finding("advice", "note", f"Advice: {advice.use}. That is because {reason}.", step)
-    blocks = [note, Grid("Facts about the decision", "facts", columns)]
-    return Section("advice", "Whether to use a model", [*blocks], tables, [finding])
+    blocks: list[Block] = [note, Grid("Facts about the decision", "facts", columns)]
+    return Section("advice", "Whether to use a model", blocks, tables, [finding])

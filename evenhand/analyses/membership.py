@@ -75,8 +75,12 @@ def _attack(inside: Population, outside: Population, settings: Settings) -> pd.D
                 rows.append((name, levels[code], *map(int, sizes), _auc(*sides), error))
     if not rows:
         raise NotRun(f"needs {settings.gap_size} people with outcomes in training and held out")
-    table = pd.DataFrame(rows, columns=NAMES)
-    auc, error, limit = table["auc"], table.pop("error"), settings.membership_limit
+    return _judged(pd.DataFrame(rows, columns=NAMES), settings.membership_limit)
+
+
+def _judged(table: pd.DataFrame, limit: float) -> pd.DataFrame:
+    """Exposed means at the limit and beyond chance, allowing for every group that was tried."""
+    auc, error = table["auc"], table.pop("error")
     exposed = (auc >= limit) & (auc - critical(2 * ALPHA / len(table)) * error > 0.5)
     within = auc + critical(2 * ALPHA) * error < limit
     return table.assign(
@@ -96,7 +100,7 @@ def _auc(inside: Population, outside: Population) -> float:
     """The chance that the model's loss is lower for a person inside than for one outside."""
     sides = inside, outside
     # Log loss ranks people as this distance does, which needs no clipping at 0 and 1.
-    miss = np.concatenate([np.abs(np.subtract(side.score, side.label)) for side in sides])
+    miss = np.concatenate([np.abs(np.asarray(side.score) - side.label) for side in sides])
     member = np.repeat([True, False], [len(inside), len(outside)])
     count = None if inside.count is None else np.concatenate([side.count for side in sides])
     return float(roc_auc_score(member, -miss.round(12), sample_weight=count))
@@ -106,7 +110,7 @@ def _exposed(table: pd.DataFrame) -> list[Finding]:
     exposed = table[table["outcome"] == "exposed"]
     if exposed.empty:
         return []
-    worst = exposed.loc[exposed["low"].idxmax()]
+    worst = exposed.nlargest(1, "low").iloc[0]
     overall = table.iloc[0]
     text = (
         "The model gives away who was in its training rows: from its scores, an attacker tells a "

@@ -29,6 +29,7 @@ class _Private(BaseEstimator):  # type: ignore[misc]
     epsilon: float
     bounds: Any
     categories: Categories
+    domain_: Domain
     weights_: Floats
 
     def _declare(self, X: Any, y: Any) -> tuple[Floats, "pd.Series[Any]"]:

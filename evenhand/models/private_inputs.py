@@ -79,7 +79,7 @@ class Choice:
         place = {truth_folded(value): index for index, value in enumerate(self.values)}
         codes, found = distinct(column)
         lookup = np.array([*(place.get(truth_folded(value), -1) for value in found), -1])
-        return np.equal.outer(lookup[codes], np.arange(len(self.values))).astype(np.float64)
+        return np.asarray(lookup[codes, None] == np.arange(len(self.values)), dtype=np.float64)
 
 
 @dataclass(frozen=True)

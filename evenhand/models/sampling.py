@@ -9,7 +9,8 @@ from evenhand.settings import Settings
 
 
 def labelled(rows: Population) -> Population:
-    known = np.not_equal(rows.label, BLANK)
+    assert rows.label is not None
+    known = rows.label != BLANK
     return rows if known.all() else rows.take(known)
 
 

@@ -28,7 +28,7 @@ ROWS = st.lists(
 
 def encoded(rows):
     frame = pd.DataFrame(rows, columns=["a", "b", "c", "y"])
-    return DOMAIN.encode(frame), frame["y"].to_numpy()
+    return DOMAIN.encode(frame[["a", "b", "c"]]), frame["y"].to_numpy()
 
 
 @given(ROWS)

@@ -9,6 +9,7 @@ from sklearn.model_selection import train_test_split
 
 import evenhand
 from evenhand.sources.scenarios import NAMES, scenario
+from tests.prudence import cases
 from tests.prudence.cases import codes
 from tests.support import one
 
@@ -78,6 +79,11 @@ def test_survivorship_makes_the_group_with_the_higher_bar_look_safer():
     ("name", "code"),
     [
         ("hiring", "breach"),
+        ("hiring", "flip"),
+        ("proxy", "proxy"),
+        ("proxy", "calibration-gap"),
+        ("aggregation", "pooling-cost"),
+        ("subscribers", "under-represented"),
         ("representation", "under-represented"),
         ("lending", "breach"),
         ("base-rates", "tradeoff"),
@@ -89,14 +95,25 @@ def test_its_check_finds_the_bias_and_is_quiet_without_it(name, code):
     assert code not in codes(studied(name, bias=0))
 
 
+def test_subscribers_show_what_wrong_labels_and_a_capacity_would_do():
+    recall = studied("subscribers").tables["sources"].query("group == 'few' and metric == 'recall'")
+    by_mechanism = recall.set_index("mechanism")["value"]
+    assert by_mechanism["label"] < by_mechanism["deployment"] < by_mechanism["none"]
+
+
+def test_the_report_counts_its_looks():
+    result = studied("hiring")
+    assert {"gaps", "simpler", "membership"} <= {part.key for part in result.sections if part.looks}
+    assert "Comparisons made" in result.to_html()
+
+
 @pytest.mark.parametrize("name", sorted(set(SMALL) - {"salary"}))
 def test_the_gap_grows_with_the_bias(name):
     def widest(bias):
-        settings = {"rows": 8000, "bias": bias, "replicates": 1}
-        gaps = evenhand.study(name, **settings).tables["gaps"]
-        return gaps[gaps["metric"].isin(["selection_rate", "accuracy"])]["gap"].max()
+        gaps = cases.studied(scenario=name, rows=50_000, bias=bias).judgement.gaps
+        return max(gap.gap for gap in gaps if gap.metric in ("selection_rate", "accuracy"))
 
-    assert widest(0) < 0.04 < widest(0.5) < widest(1)
+    assert widest(0) < 0.02 < widest(0.6) < widest(1)
 
 
 @pytest.mark.parametrize("name", SMALL)

@@ -10,10 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-import evenhand
 from evenhand.analyses import simpler
 from evenhand.analyses.simpler.conditions import Condition, ShortRule, best_rules
-from tests.prudence.cases import codes, studied
+from tests.prudence.cases import audited, codes, studied
 from tests.support import one
 
 
@@ -135,7 +134,9 @@ def test_an_audit_is_compared_too_whatever_its_row_order(monkeypatch):
         "decision": "chosen",
         "features": ["x", "name", "seen"],
     }
-    first, second = (evenhand.audit(f, **settings).tables["simpler"] for f in (frame, frame[::-1]))
+    first, second = (
+        simpler.run(audited(f, **settings)).tables["simpler"] for f in (frame, frame[::-1])
+    )
     pd.testing.assert_frame_equal(first, second)
     assert first["method"][0] == "the audited decisions"
     assert "name" not in "".join(first["description"])

@@ -15,7 +15,7 @@ from evenhand.core.checks import outside
 from evenhand.core.population import Population
 from evenhand.core.section import Finding, NotRun, Section
 from evenhand.core.values import as_numbers
-from evenhand.core.words import listed, percent, points
+from evenhand.core.words import listed, percent
 from evenhand.models.identifiers import people_among
 from evenhand.models.private_inputs import Choice
 from evenhand.models.sampling import sample
@@ -123,18 +123,21 @@ def _cost(table: pd.DataFrame, task: Task) -> Finding:
 
     measure = f"the typical error in {task.target.name}" if task.target else "accuracy"
     text = f"With {overall['privacy']} privacy (ε = {epsilon:g}), {measure} goes {change(overall)}."
-    groups = comparable[(comparable["epsilon"] == epsilon) & (comparable["attribute"] != ALL)]
-    if (groups["cost"] > 0).any():
-        worst = groups.loc[groups["cost"].idxmax()]
+    dear = comparable["cost"] > (0.05 * comparable["plain"] if task.target else 0.01)
+    groups = comparable[
+        dear & (comparable["epsilon"] == epsilon) & (comparable["attribute"] != ALL)
+    ]
+    if not groups.empty:
+        worst = groups.nlargest(1, "cost").iloc[0]
         text += f" As measured, {worst['attribute']} = {worst['group']} pays most: {change(worst)}."
-    allowed = 0.05 * comparable["plain"] if task.target else 0.01
-    cheap = (comparable["cost"] <= allowed).groupby(comparable["epsilon"]).all()
-    cheap = cheap[::-1].cummin()
-    bound = "5% more error" if task.target else points(0.01)
+    cheap = (~dear).groupby(comparable["epsilon"]).all()[::-1].cummin()
+    bound = "5% more error" if task.target else "a point of accuracy"
     step = None
     if cheap.any():
         least = cheap[cheap].index.min()
-        step = f"From ε = {least:g} up, no group large enough to compare pays over {bound}."
+        step = (
+            f"From ε = {least:g} up, no group large enough to compare pays over {bound} on average."
+        )
     return Finding("privacy-cost", "note", text, step)
 
 

@@ -37,7 +37,7 @@ def compare(
         overall = rates_of(counts, (), settings, decided).metrics
         accuracy = overall["accuracy"]
         balanced = float(overall["recall"].value[0] + overall["specificity"].value[0]) / 2
-        result = {"method": method.name, "description": method.words}
+        result: dict[str, object] = {"method": method.name, "description": method.words}
         result |= {"accuracy": float(accuracy.value[0]), "balanced_accuracy": balanced}
         if method is system:
             size, to_match = float(accuracy.effective[0]), balanced
@@ -63,7 +63,7 @@ def _paired_loss(
 ) -> tuple[float, float]:
     """The accuracy that `method` loses, with Bonett and Price's standard error for paired rates."""
     right, also_right = (
-        np.where(np.equal(rows.label, 1), each.decision, 1.0 - each.decision)
+        np.where(np.asarray(rows.label) == 1, each.decision, 1.0 - each.decision)
         for each in (system, method)
     )
     lost = float(np.average(right * (1 - also_right), weights=rows.mass))

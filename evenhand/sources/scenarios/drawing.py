@@ -10,11 +10,11 @@ from evenhand.core.arrays import Bools
 UNSCALED_LOGISTIC = "sklearn.linear_model:LogisticRegression"
 
 
-def group_names(in_b: Bools) -> pd.Categorical:
+def group_names(in_b: Bools) -> "pd.Categorical[str]":
     return pd.Categorical.from_codes(in_b.astype(np.int8), pd.Index(["A", "B"]))
 
 
-def split_marks(rows: int, seed: int) -> pd.Categorical:
+def split_marks(rows: int, seed: int) -> "pd.Categorical[str]":
     """The rows that `train_test_split` holds out with this seed and a test size of 0.3."""
     held = np.zeros(rows, dtype=np.int8)
     held[np.random.RandomState(seed).permutation(rows)[: ceil(0.3 * rows)]] = 1
