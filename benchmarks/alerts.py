@@ -1,7 +1,7 @@
 """How often alerts are raised in 52-week histories with a known truth.
 
 Four independent attributes of 2, 5, 3 and 8 equally likely levels; 500 rows a week; prevalence 0.3,
-recall 0.6 and a false-positive rate of 0.2. A gap lowers recall in one level of the first attribute.
+recall 0.6 and a false-positive rate of 0.2. A gap lowers recall in one of the two levels.
 These weeks begin on Thursdays and the evidence's on Mondays, which is the worst case.
 """
 
@@ -23,7 +23,7 @@ ROWS, WEEKS, HISTORIES = 500, 52, 400
 def first_alert(
     seed: int, gap: float = 0, from_week: int = 1, weeks: int = WEEKS, people: int | None = None
 ) -> int | None:
-    """The week of the first alert. With `people`, rows are visits by that many, who never change."""
+    """The week of the first alert. With `people`, rows are visits by that many, unchanging."""
     random = np.random.default_rng(seed)
     week = np.repeat(np.arange(weeks), ROWS)
     person = np.arange(len(week)) if people is None else random.integers(people, size=len(week))

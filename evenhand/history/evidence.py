@@ -139,17 +139,28 @@ def rates_since(
         flat = {name: values.reshape(-1, OUTCOMES) for name, values in sums.items()}
         rates = estimate(stacked, flat, counts.labelled, settings.gap_size)
         whole = _from_start(groups, sums, 0, counts.labelled, settings)
-        effective = {name: rates.metrics[name].effective.reshape(shape) for name in limits}
-        if people is not None:
-            effective = _among_people(groups, sums, block, people, settings)
-        for metric, limit in limits.items():
-            if RATES[metric].spans_decisions and outcomes_follow_decisions(whole):
-                continue
-            value = np.nan_to_num(rates.metrics[metric].value).reshape(shape)
-            sizes = np.where(rates.in_gap.reshape(shape), effective[metric], 0)
-            parts = value[:, :-1], sizes[:, :-1], rates.size.reshape(shape)[:, :-1]
-            found.append(Since(groups.name, metric, limit, groups.levels[:-1], *parts))
+        checks = [
+            _since(rates, groups, metric, limit)
+            for metric, limit in limits.items()
+            if not (RATES[metric].spans_decisions and outcomes_follow_decisions(whole))
+        ]
+        # Allowing for people is costly, and can only weaken evidence: first see if there is any.
+        if people is not None and any(check.weigh(starts.weight)[1] for check in checks):
+            fewer = _among_people(groups, sums, block, people, settings)
+            checks = [
+                replace(check, effective=np.minimum(check.effective, fewer[check.metric][:, :-1]))
+                for check in checks
+            ]
+        found += checks
     return found
+
+
+def _since(rates: Rates, groups: Attribute, metric: str, limit: Limit) -> Since:
+    """`rates` holds the groups once for each start. The last group, of all the rest, is dropped."""
+    found = rates.metrics[metric]
+    flat = np.nan_to_num(found.value), np.where(rates.in_gap, found.effective, 0), rates.size
+    value, effective, size = (part.reshape(-1, len(groups.levels))[:, :-1] for part in flat)
+    return Since(groups.name, metric, limit, groups.levels[:-1], value, effective, size)
 
 
 def _comparable(attribute: Attribute, rows: Floats, gap_size: int) -> Attribute:

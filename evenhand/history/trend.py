@@ -53,7 +53,7 @@ class History:
             if not marks & seen:
                 chosen.append(entry)
             seen |= marks
-        return sorted(chosen[::-1], key=lambda entry: datetime.fromisoformat(entry.date))
+        return sorted(chosen, key=lambda entry: (datetime.fromisoformat(entry.date), entry.run))
 
     @cached_property
     def runs(self) -> pd.DataFrame:

@@ -62,6 +62,24 @@ def select_period(table: Table, settings: Settings) -> Table:
     )
 
 
+def turning_points(settings: Settings) -> list[np.datetime64]:
+    """Every moment that `select_period` may compare a row's time with."""
+    points = set()
+    for start, end in (_bounds(settings, whole_days) for whole_days in (False, True)):
+        points |= {start, end}
+        if end and settings.outcome_delay:
+            points.add(clock.before(end, settings.outcome_delay, settings.timezone))
+    return sorted(stamp(point) for point in points if point)
+
+
+def day_edge(settings: Settings) -> int:
+    """Microseconds after midnight at which history begins a day: when the window does."""
+    start, _ = _bounds(settings, whole_days=False)
+    if start is None:
+        return 0
+    return int(clock.on_the_wall(np.array([stamp(start)]), settings.timezone)[0] % DAY)
+
+
 def _people(rows: Bools, people: Floats | None) -> int:
     return int(rows.sum() if people is None else people[rows].sum())
 

@@ -8,7 +8,7 @@ import evenhand
 from evenhand import InputError
 from evenhand.settings import load_settings
 from evenhand.sources.clock import past_as_ofs
-from evenhand.sources.period import EmptyPeriod, select_period
+from evenhand.sources.period import EmptyPeriod, day_edge, select_period, turning_points
 from evenhand.sources.reading import from_frame
 from tests.history.runs import BASE, WEEKLY, after, codes, run, text_of, weeks
 from tests.support import one
@@ -65,6 +65,15 @@ def test_a_morning_run_takes_whole_days_when_rows_have_no_time_of_day():
     dates = ["2024-01-01", "2024-01-07", "2024-01-08"]
     morning = {"window": "7d", "as_of": "2024-01-08T06:00", "timezone": "America/New_York"}
     assert kept(dates, **morning) == dates[:2]
+
+
+def test_turning_points_are_the_ends_of_the_window_and_of_the_delay():
+    given = BASE | WEEKLY | {"as_of": "2024-01-08T06:00", "outcome_delay": "2d"}
+    settings = load_settings(None, given)
+    days = [f"2024-01-0{day}T0{hour}" for day in (1, 6, 8) for hour in (0, 6)]
+    assert turning_points(settings) == [np.datetime64(day) for day in days]
+    assert day_edge(settings) == 6 * 3600 * 10**6
+    assert turning_points(load_settings(None, BASE | {"time": "when"})) == []
 
 
 def test_every_row_is_accounted_for_with_its_repeats():
