@@ -1,11 +1,8 @@
 """Everything that an analysis may look at."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from os import cpu_count
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING
 
 from evenhand.core.attribute import Attribute
 from evenhand.core.counts import Counts
@@ -14,26 +11,11 @@ from evenhand.core.judgement import Judgement
 from evenhand.core.population import Population
 from evenhand.core.reading import Reading
 from evenhand.core.section import Section
+from evenhand.core.spread import Spread, on_threads
 from evenhand.settings import Settings
 
 if TYPE_CHECKING:
     from evenhand.models.trained import Trained
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
-
-
-class Spread(Protocol):
-    """Does independent jobs side by side, and gives their answers in order."""
-
-    def __call__(
-        self, name: str, job: Callable[[Item], Answer], items: Sequence[Item]
-    ) -> list[Answer]: ...
-
-
-def on_threads(name: str, job: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
-    with ThreadPoolExecutor(cpu_count(), thread_name_prefix=name) as pool:
-        return list(pool.map(job, items))
 
 
 @dataclass(frozen=True)

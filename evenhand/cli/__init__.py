@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prog="evenhand",
         description="Is a group served worse, is that more than chance, and what would fix it?",
         epilog="Exit status: 0 finished; 1 unexpected failure; 2 bad input or a failed gate; "
-        "3 an audit's verdict reached fail_on.",
+        "3 an audit's verdict reached fail_on, or verify found a difference.",
     )
     parser.add_argument("--version", action="version", version=f"evenhand {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

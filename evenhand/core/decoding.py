@@ -220,6 +220,8 @@ class _Decoder:
     def where(self, rows: Bools) -> str:
         total = int(rows.sum())
         first = self.table.place(int(rows.argmax()))
+        if self.table.sample:  # Each row stands for many.
+            return f"cells (first: {first})"
         return f"1 cell ({first})" if total == 1 else f"{total:,} cells (first: {first})"
 
     def add(self, *declared: Any, **data: Any) -> None:

@@ -12,6 +12,10 @@ from evenhand.core.arrays import Bools, Floats, Ints
 from evenhand.core.attribute import ALL, Attribute, cross
 
 BLANK = -1
+_BY_ROW = (
+    *("decision", "label", "score", "count", "weight", "person"),
+    *("weight_variance", "score_variance"),
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,9 @@ class Population:
     weight: Floats | None = None
     person: Ints | None = None
     """Codes from the `id` column."""
+    weight_variance: Floats | None = None
+    score_variance: Floats | None = None
+    """Where a row stands for several, `weight` and `score` are means, and these the variances."""
     source: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
     positions: Ints | None = None
     """Where these rows are in `source`; None when they are all of it."""
@@ -54,7 +61,10 @@ class Population:
     @property
     def squared_mass(self) -> Floats | None:
         """What each row adds to a sum of squared weights."""
-        return self.mass if self.weight is None or self.mass is None else self.mass * self.weight
+        if self.weight is None:
+            return self.count
+        squares = self.weight**2 + (0 if self.weight_variance is None else self.weight_variance)
+        return squares if self.count is None else squares * self.count
 
     @cached_property
     def people(self) -> int:
@@ -80,9 +90,7 @@ class Population:
         """Some of the rows. Every group keeps its code, even one that is left empty."""
         positions = np.arange(len(self)) if self.positions is None else self.positions
         columns = {
-            name: values[rows]
-            for name in ("decision", "label", "score", "count", "weight", "person")
-            if (values := getattr(self, name)) is not None
+            name: values[rows] for name in _BY_ROW if (values := getattr(self, name)) is not None
         }
         attributes = {name: attribute.take(rows) for name, attribute in self.attributes.items()}
         return replace(self, attributes=attributes, positions=positions[rows], **columns)

@@ -10,7 +10,7 @@ from evenhand.core.decisions import decide, has_rule
 from evenhand.core.decoding import Decoded
 from evenhand.core.population import BLANK, Population
 from evenhand.core.section import Finding
-from evenhand.core.table import Table
+from evenhand.core.table import SCORE_VARIANCE, WEIGHT_VARIANCE, Table
 from evenhand.core.words import listed
 from evenhand.errors import InputError
 
@@ -49,6 +49,8 @@ def admit(decoded: Decoded) -> Reading:
         count=decoded.count,
         weight=decoded.weight,
         person=decoded.person,
+        weight_variance=_column(table, WEIGHT_VARIANCE),
+        score_variance=_column(table, SCORE_VARIANCE),
         source=table.frame,
     )
     population, left_out, rule = everyone, {}, None
@@ -62,6 +64,10 @@ def admit(decoded: Decoded) -> Reading:
     edges = {name: found.edges for name, found in decoded.groupings.items() if found.edges}
     digest = table.digest or _digest(decoded)
     return Reading(table, population, left_out, rule, edges, _notes(decoded), digest)
+
+
+def _column(table: Table, name: str) -> Floats | None:
+    return table.frame[name].to_numpy() if table.sample and name in table.frame else None
 
 
 def _undecided(decoded: Decoded) -> tuple[str, Bools | None]:

@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from evenhand.core.arrays import Bools
 from evenhand.core.section import Section
 
+# Columns of a condensed table, for the rows that each of its rows stands for.
+WEIGHT_VARIANCE, SCORE_VARIANCE = "(weight variance)", "(score variance)"
+
 
 def nth_row(position: int) -> str:
     return f"row {position + 1}"
@@ -40,6 +43,8 @@ class Table:
     """Why these rows can give no verdict at all."""
     sections: list[Section] = field(default_factory=list)
     """What reading found that belongs in the report, such as rows that a join left unmatched."""
+    sample: "Table | None" = None
+    """For a table that was condensed as it was read, some of its rows as they were."""
     provenance: dict[str, Any] = field(default_factory=dict)
     """Further JSON facts for the result, such as the period covered."""
 

@@ -11,12 +11,14 @@ from evenhand.settings.modelling import ModelSettings
 from evenhand.settings.period import PeriodSettings
 from evenhand.settings.profile import ProfileSettings
 from evenhand.settings.prudence import PrudenceSettings
+from evenhand.settings.scale import REPEATS, ScaleSettings
 from evenhand.settings.serving import ServingSettings
 from evenhand.settings.source import SourceSettings
 from evenhand.settings.tracing import TracingSettings
 
 
 class Settings(
+    ScaleSettings,
     ProfileSettings,
     PrudenceSettings,
     FixSettings,
@@ -48,4 +50,4 @@ class Settings(
 
     def stored(self) -> dict[str, Any]:
         """Every setting as JSON, for results and history."""
-        return self.model_dump(mode="json")
+        return self.model_dump(mode="json") | ({"count": None} if self.count == REPEATS else {})

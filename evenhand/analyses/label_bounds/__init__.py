@@ -24,7 +24,7 @@ PLAN = [ATTRIBUTE, GROUP, Column("to_recheck", "Random cases to re-check", "coun
 def run(case: Case) -> Section:
     settings = case.settings
     rate = settings.under_recording
-    if rate is None and (case.model or "miss_rate" in settings.model_fields_set):
+    if rate is None and case.model:
         rate = min(settings.miss_rate, MOST)
     if rate is None:
         raise NotRun("needs the share of positives that may go unrecorded (under_recording)")
