@@ -22,6 +22,7 @@ import tomlkit
 PATIENCE = 300
 EVENHAND = [sys.executable, "-m", "evenhand"]
 PREFECT = [sys.executable, "-m", "prefect"]
+_CLIENT = httpx.Client(timeout=PATIENCE, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 def decisions(gap=0.0, rows=6000, seed=0):
@@ -110,7 +111,7 @@ def gone(process):
     return True
 
 
-def until(condition, pause=0.25):
+def until(condition, pause=0.5):
     deadline = time.monotonic() + PATIENCE
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
@@ -135,10 +136,18 @@ class Api:
         self.url = url
 
     def get(self, path):
-        return httpx.get(f"{self.url}/{path}", timeout=PATIENCE).raise_for_status().json()
+        return self._ask("GET", path)
 
     def post(self, path, body):
-        answer = httpx.post(f"{self.url}/{path}", json=body, timeout=PATIENCE).raise_for_status()
+        return self._ask("POST", path, body)
+
+    def _ask(self, method, path, body=None):
+        def answered():
+            # 503 is how the server asks any client to try again when SQLite is busy.
+            answer = _CLIENT.request(method, f"{self.url}/{path}", json=body)
+            return answer.status_code != 503 and answer
+
+        answer = until(answered).raise_for_status()
         return answer.json() if answer.content else None
 
     def start(self, deployment, state=None, **parameters):

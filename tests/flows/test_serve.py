@@ -166,7 +166,7 @@ def test_it_stops_cleanly(served):
     assert "Traceback" not in "".join(served.process.lines)
 
 
-def test_kill_9_of_a_run_or_of_everything_blocks_nothing(tmp_path):
+def test_killing_or_stopping_in_mid_run_loses_and_blocks_nothing(tmp_path):
     config = write_audit(tmp_path, "hardy", decisions(), notify="webhook/crashes")
     sound, words = config.read_text(), [config, "--out", tmp_path]
     # A model that takes for ever to load holds a run open.
@@ -194,10 +194,15 @@ def test_kill_9_of_a_run_or_of_everything_blocks_nothing(tmp_path):
             process.kill()
             until(lambda: gone(server) and gone(engine))
         with serving(*words) as (process, api):
-            assert api.ended(api.start("audit/hardy"))["state_name"] == "Completed"
-            assert api.get(f"flow_runs/{run_id}")["state_name"] == "Crashed"
+            until(lambda: api.get(f"flow_runs/{run_id}")["state_name"] == "Completed")
+            run_id, engine = stuck_run(process, api)
+            process.terminate()
+            assert process.wait(PATIENCE) == 0
+            assert gone(engine)
+        with serving(*words) as (process, api):
+            until(lambda: api.get(f"flow_runs/{run_id}")["state_name"] == "Completed")
             descendants(process, "server_process")[0].kill()
             assert process.wait(PATIENCE) == 1
     told = [notice["event"] for notice in hook.received]
     assert told == ["evenhand.crashed", "evenhand.crashed.ended"] * 2
-    assert len(results(tmp_path, "hardy")) == 2
+    assert len(results(tmp_path, "hardy")) == 3
