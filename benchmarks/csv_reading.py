@@ -29,13 +29,15 @@ def table(rows: int) -> pa.Table:
     }
     label = (random.random(rows) < score).astype(np.int8)
     decision = (score >= 0.5).astype(np.int8)
-    return pa.table({**groups, "score": score, "decision": decision, "label": label})
+    time = np.datetime64("2024-01-01T00:00:00") + random.integers(0, 365 * 86_400, rows)
+    keys = {"id": np.arange(rows) + 10**7, "time": time}
+    return pa.table({**keys, **groups, "score": score, "decision": decision, "label": label})
 
 
-def compare(job: str, cells: pa.Table, quoting: str, **roles: object) -> Ratio:
+def compare(job: str, cells: pa.Table, **roles: object) -> Ratio:
     with TemporaryDirectory() as folder:
         path = Path(folder, "decisions.csv")
-        pyarrow.csv.write_csv(cells, path, pyarrow.csv.WriteOptions(quoting_style=quoting))
+        pyarrow.csv.write_csv(cells, path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
         def audit() -> None:
             result = evenhand.audit(data=path, groups=list(GROUPS), label="label", **roles)
@@ -46,11 +48,12 @@ def compare(job: str, cells: pa.Table, quoting: str, **roles: object) -> Ratio:
 
 
 def run() -> list[Ratio]:
-    """Every column of each file is used, so nothing is gained by skipping some."""
     cells = table(ROWS)
-    decisions = cells.drop_columns("score")
+    bare = cells.drop_columns(["id", "time", "score"])
+    scored = cells.drop_columns(["id", "time", "decision"])
     return [
-        compare("decisions", decisions, "none", decision="decision"),
-        compare("quoted text", decisions, "needed", decision="decision"),
-        compare("scores", cells.drop_columns("decision"), "none", score="score", threshold=0.5),
+        compare("groups, decision and label only", bare, decision="decision"),
+        compare("beside an unused score", cells.drop_columns(["id", "time"]), decision="decision"),
+        compare("beside an unused id, time and score", cells, decision="decision"),
+        compare("scores, with the analysis of scores", scored, score="score", threshold=0.5),
     ]

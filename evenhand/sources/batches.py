@@ -3,12 +3,14 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -55,17 +57,26 @@ def _text(value: object) -> bytes:
     return str(value).encode(errors="replace")
 
 
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 def gather(batches: Iterable[Batch], wanted: Wanted, source: str) -> Table:
     parts = list(batches)
     sizes = [len(part.numbers) for part in parts]
     starts = [0, *accumulate(sizes)]
-    columns = {}
-    for name in dict.fromkeys(name for part in parts for name in part.columns):
+    names = list(dict.fromkeys(name for part in parts for name in part.columns))
+
+    def column(name: str) -> "pd.Series[Any]":
         pieces = [
             part.columns.pop(name) if name in part.columns else pa.chunked_array([pa.nulls(size)])
             for part, size in zip(parts, sizes, strict=True)
         ]
-        columns[name] = to_series(_stacked(pieces), coded=name in wanted.coded)
+        return to_series(_stacked(pieces), coded=name in wanted.coded)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        series = pool.map(column, names) if len(parts) > 1 else map(column, names)
+        columns = dict(zip(names, series, strict=True))
 
     def place(position: int) -> str:
         index = bisect_right(starts, position) - 1
@@ -114,21 +125,31 @@ def to_series(column: pa.ChunkedArray, *, coded: bool) -> "pd.Series[Any]":
         has_null = any(chunk.dictionary.null_count for chunk in column.chunks)
         if has_null or not _is_text(kind.value_type):
             return to_series(_decoded(column), coded=coded)
-        column = column.cast(pa.dictionary(pa.int32(), pa.large_string()))
-    elif pa.types.is_decimal(kind):
+        return _categories(column.cast(pa.dictionary(pa.int32(), kind.value_type)))
+    if pa.types.is_decimal(kind):
         text = column.cast(pa.string())
         return to_series(text.cast(pa.float64()) if kind.scale > 0 else text, coded=coded)
-    elif pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
         try:
             return to_series(column.cast(pa.large_string()), coded=coded)
         except pa.ArrowInvalid:
             pass
     elif _is_text(kind) or pa.types.is_string_view(kind):
         column = column.cast(pa.large_string())
-        column = column.dictionary_encode() if coded else column
+        if coded:
+            return _categories(column.dictionary_encode())
     elif column.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         return pd.Series(column, dtype=pd.ArrowDtype(kind))
     return pd.Series(column.to_pandas(), copy=False)
+
+
+def _categories(column: pa.ChunkedArray) -> "pd.Series[Any]":
+    """Writes the codes straight into their smallest type, which Arrow's own conversion does not."""
+    chunks = column.unify_dictionaries().chunks or [pa.array([], column.type)]
+    names = pd.Index(chunks[0].dictionary, dtype="str")
+    indices = [c.indices.fill_null(-1) if c.null_count else c.indices for c in chunks]
+    codes = np.concatenate(indices, dtype=np.min_scalar_type(-len(names) - 2), casting="unsafe")
+    return pd.Series(pd.Categorical.from_codes(codes, names, validate=False), copy=False)
 
 
 def _is_text(kind: pa.DataType) -> bool:

@@ -1,10 +1,12 @@
 """Reads one or many files as a run of batches."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from importlib import import_module
-from typing import IO, Any, cast
+from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 
@@ -95,8 +97,12 @@ class Files:
         return [Section("files", "Files", findings=findings)] if findings else []
 
     def _batches_of(self, part: Part) -> Iterator[Batch]:
-        with explained(part.name), opened(part) as file:
-            self.hashes[part.name] = file_digest(cast(Any, file), "sha256").hexdigest()
+        with explained(part.name), opened(part) as file, ThreadPoolExecutor(1) as pool:
+            # A file on disk is hashed while it is parsed. A copy has only the one handle.
+            on_disk = isinstance(file.name, str)
+            hashed = pool.submit(_hash_at, part.address) if on_disk else pool.submit(_hash, file)
+            if not on_disk:
+                hashed.result()
             file.seek(0)
             start = file.read(8)
             file.seek(0)
@@ -109,6 +115,7 @@ class Files:
                 if len(batch.numbers):
                     self.with_rows.add(part.name)
                 yield self._with_partition(batch, part)
+            self.hashes[part.name] = hashed.result()
 
     def _with_partition(self, batch: Batch, part: Part) -> Batch:
         if not (values := part.partition):
@@ -122,3 +129,16 @@ class Files:
             if name not in batch.columns
         }
         return replace(batch, columns=batch.columns | columns, header=[*batch.header, *keys])
+
+
+def _hash_at(path: str) -> str:
+    with Path(path).open("rb") as file:
+        return _hash(file)
+
+
+def _hash(file: IO[bytes]) -> str:
+    """In large steps, since after each one the thread waits its turn to run Python."""
+    digest = sha256()
+    while content := file.read(1 << 23):
+        digest.update(content)
+    return digest.hexdigest()

@@ -1,17 +1,17 @@
 """Finds the rows of a sheet or text file that are not people: blanks, headers and totals."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evenhand.core.arrays import Bools
+from evenhand.core.arrays import Bools, Ints
 from evenhand.errors import InputError
-from evenhand.sources.batches import Batch
+from evenhand.sources.batches import Batch, whole
 from evenhand.sources.wanted import Wanted, header_key
 
 _TOTAL_WORDS = (
@@ -19,6 +19,40 @@ _TOTAL_WORDS = (
 )
 _TOTAL = rf"^(?:.* )?{_TOTAL_WORDS}(?:[ :(].*)?$|^(?:sum|average|mean|overall):?$"
 _LAST_ROWS = 10
+_FEW_VALUES = 300
+# What a cell can be. Any number from `_NAME` up is a column's name.
+_PLAIN, _EMPTY, _TOTAL_LABEL, _NAME = range(4)
+
+
+class _Cells:
+    """Sorts the cells of a column into the kinds above."""
+
+    def __init__(self, batch: Batch, wanted: Wanted) -> None:
+        keys = dict.fromkeys(filter(None, map(header_key, batch.header)))
+        self.known = {"": _EMPTY} | {key: kind for kind, key in enumerate(keys, _NAME)}
+        # Where a row stands for many, "All" marks the margins of a pivot table.
+        self.total = re.compile(_TOTAL + ("|^all$" if wanted.settings.count else ""))
+
+    def kinds(self, column: pa.ChunkedArray) -> Ints:
+        cells = whole(column)
+        if not pa.types.is_dictionary(cells.type):
+            cells = cells.dictionary_encode()
+        values = cells.dictionary.cast(pa.string())
+        kinds = np.zeros(len(values) + 1, dtype=np.int16)
+        kinds[-1] = _EMPTY
+        near = np.arange(len(values))
+        if len(values) > _FEW_VALUES:
+            text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_ltrim(values, "\ufeff")))
+            named = pc.is_in(text, pa.array(list(self.known)))
+            near = np.flatnonzero(pc.or_(named, pc.match_substring_regex(text, self.total.pattern)))
+        for index, key in zip(near, map(header_key, values.take(near).to_pylist()), strict=True):
+            kinds[index] = self.kind(key)
+        if not kinds[:-1].any() and not cells.null_count:
+            return np.zeros(len(cells), dtype=np.int16)
+        return np.asarray(kinds[cells.indices.fill_null(-1).to_numpy()])
+
+    def kind(self, key: str) -> int:
+        return _TOTAL_LABEL if self.total.match(key) else self.known.get(key, _PLAIN)
 
 
 def without_furniture(
@@ -28,49 +62,24 @@ def without_furniture(
     settings = wanted.settings
     if not batch.columns or not len(batch.numbers):
         return batch
-    names = pa.array([key for key in map(header_key, batch.header) if key], pa.string())
-    # Where a row stands for many, "All" marks the margins of a pivot table.
-    total = _TOTAL + ("|^all$" if settings.count else "")
-
-    def is_odd(text: pa.Array) -> pa.Array:
-        named = pc.or_(pc.is_in(text, names), pc.match_substring_regex(text, total))
-        return pc.or_(named, pc.equal(text, ""))
-
-    # Such rows show in the group columns, which are cheap to search. Only they get a closer look.
+    cells = _Cells(batch, wanted)
     probes = [name for name in settings.groups if name in batch.columns] or [*batch.columns][:1]
-    suspect = reduce(np.logical_or, (_where(batch.columns[name], is_odd) for name in probes))
-    suspect[-_LAST_ROWS:] = True
-    skipped = np.isin(_numbers(batch), settings.skip_rows) if settings.skip_rows else None
-    rows = np.flatnonzero(suspect if skipped is None else suspect & ~skipped)
-    cells = {name: column.take(rows) for name, column in batch.columns.items()}
-    labels = [*cells.items(), (None, first.take(rows))]
-
-    def each(test: Callable[[pa.Array], pa.Array]) -> Bools:
-        """A row for each column that was read, and last for the leftmost."""
-        return np.array([_where(column, test) for _, column in labels])
-
-    empty = each(lambda text: pc.equal(text, ""))
-    blank = empty.all(axis=0)
-    headers = (each(lambda text: pc.is_in(text, names)) | empty).all(axis=0)
-    headers &= (~empty[:-1]).sum(axis=0) >= min(2, len(cells))
-    headers = _repeated_headers(batch, cells, rows, headers, empty[:-1])
-    blank[blank] = [is_blank(row) for row in rows[blank].tolist()]
-    labelled = each(lambda text: pc.match_substring_regex(text, total))
-    totals = labelled.any(axis=0) & ~headers & (settings.total_rows != "keep")
-    if not settings.count:
-        # A complete row is a person, unless nobody else has its label: a disability can be total.
-        alone = labelled[[name in probes for name, _ in labels]].any(axis=0)
-        totals &= empty[:-1].any(axis=0) | (alone & (alone.sum() == 1))
-    if totals.any() and settings.total_rows == "refuse":
-        name = labels[labelled[:, totals.argmax()].argmax()][0]
-        column = "column 1" if name is None else f'column "{name}"'
-        raise InputError(
-            f"{batch.place(rows[totals.argmax()])}, {column}: this looks like a total of other "
-            "rows: set --total-rows to skip, or to keep if it stands for people"
-        )
-    keep = np.ones(len(suspect), dtype=bool) if skipped is None else ~skipped
-    dropped = Counter({"total row": int(totals.sum()), "in skip_rows": int((~keep).sum())})
-    keep[rows[blank | headers | totals]] = False
+    keep = np.ones(len(batch.numbers), dtype=bool)
+    if settings.skip_rows:
+        keep = ~np.isin(_numbers(batch), settings.skip_rows)
+    dropped = Counter({"in skip_rows": len(keep) - int(np.count_nonzero(keep))})
+    rows = _suspects([batch.columns[name] for name in probes], first, cells)
+    if len(rows := rows[keep[rows]]):
+        names = list(batch.columns)
+        kinds = np.array([cells.kinds(c.take(rows)) for c in (*batch.columns.values(), first)])
+        blank = (kinds == _EMPTY).all(axis=0)
+        blank[blank] = [is_blank(row) for row in rows[blank].tolist()]
+        own = [cells.kind(header_key(name)) for name in names]
+        headers = _headers(batch, rows, kinds, own)
+        kinds[:, headers] = _PLAIN
+        totals = _totals(batch, rows, kinds, [names.index(name) for name in probes], wanted)
+        keep[rows[blank | headers | totals]] = False
+        dropped["total row"] = int(totals.sum())
     if keep.all():
         return batch
     return replace(
@@ -81,39 +90,46 @@ def without_furniture(
     )
 
 
-def _repeated_headers(
-    batch: Batch, cells: dict[str, pa.ChunkedArray], rows: np.ndarray, named: Bools, empty: Bools
-) -> Bools:
-    """Of rows that hold only column names, those left by pasting files one below another."""
-    if not named.any():
-        return named
-    own = [
-        _where(column, lambda text, name=name: pc.equal(text, header_key(name)))  # type: ignore[misc]
-        for name, column in cells.items()
-    ]
-    same = named & (np.array(own) | empty).all(axis=0)
-    for index in np.flatnonzero(named & ~same)[:100]:
-        words = {header_key(column[index].as_py() or "") for column in cells.values()} - {""}
-        if len(words) == len(cells):
+def _suspects(probes: list[pa.ChunkedArray], first: pa.ChunkedArray, cells: _Cells) -> Ints:
+    """Furniture shows in the group columns, which are cheap to search, or comes last."""
+    oddest = cells.kinds(probes[0])
+    for column in probes[1:]:
+        np.maximum(oddest, cells.kinds(column), out=oddest)
+    oddest[-_LAST_ROWS:] = np.maximum(oddest[-_LAST_ROWS:], _EMPTY)
+    rows = np.flatnonzero(oddest > _PLAIN)
+    return np.asarray(rows[(oddest[rows] > _EMPTY) | (cells.kinds(first.take(rows)) > _PLAIN)])
+
+
+def _headers(batch: Batch, rows: Ints, kinds: Ints, own: list[int]) -> Bools:
+    """The header again, as pasting files one below another leaves it."""
+    # A column may itself be called Total.
+    named = kinds >= _TOTAL_LABEL
+    found = (named | (kinds == _EMPTY)).all(axis=0) & (named[:-1].sum(axis=0) >= min(2, len(own)))
+    same = found & ((kinds[:-1] == np.array(own)[:, None]) | ~named[:-1]).all(axis=0)
+    for index in np.flatnonzero(found & ~same & (kinds[:-1] >= _NAME).all(axis=0))[:100]:
+        if len(set(kinds[:-1, index])) == len(own):
             raise InputError(
                 f"{batch.place(rows[index])} is a second header, with the columns in another "
                 "order: save each table as a file of its own, and name their folder"
             )
-    return np.asarray(same & ~empty.all(axis=0))
+    return np.asarray(same)
 
 
-def _where(column: pa.ChunkedArray, test: Callable[[pa.Array], pa.Array]) -> Bools:
-    """Tests each cell's text, trimmed and in lower case. An empty cell is ""."""
-    cells = column.combine_chunks()
-    coded = pa.types.is_dictionary(cells.type)
-    text = pa.concat_arrays([cells.dictionary, pa.array([""])]) if coded else cells.fill_null("")
-    tidy = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_ltrim(text, "\ufeff")))
-    passed: Bools = test(tidy).to_numpy(zero_copy_only=False, writable=True)
-    if not coded:
-        return passed
-    if not passed[:-1].any() and not cells.null_count:
-        return np.zeros(len(cells), dtype=bool)
-    return np.asarray(passed[cells.indices.fill_null(-1).to_numpy()])
+def _totals(batch: Batch, rows: Ints, kinds: Ints, probes: list[int], wanted: Wanted) -> Bools:
+    settings, labelled = wanted.settings, kinds == _TOTAL_LABEL
+    totals: Bools = labelled.any(axis=0) & (settings.total_rows != "keep")
+    if not settings.count:
+        # A complete row is a person, unless nobody else has its label: a disability can be total.
+        alone = labelled[probes].any(axis=0)
+        totals &= (kinds[:-1] == _EMPTY).any(axis=0) | (alone & (alone.sum() == 1))
+    if totals.any() and settings.total_rows == "refuse":
+        index = totals.argmax()
+        columns = [*(f'column "{name}"' for name in batch.columns), "column 1"]
+        raise InputError(
+            f"{batch.place(rows[index])}, {columns[labelled[:, index].argmax()]}: this looks like "
+            "a total of other rows: set --total-rows to skip, or to keep if it stands for people"
+        )
+    return totals
 
 
 def _filtered(column: pa.ChunkedArray, keep: Bools) -> pa.ChunkedArray:
@@ -123,6 +139,6 @@ def _filtered(column: pa.ChunkedArray, keep: Bools) -> pa.ChunkedArray:
     return kept.cast(pa.string()).dictionary_encode() if coded else kept
 
 
-def _numbers(batch: Batch) -> np.ndarray:
+def _numbers(batch: Batch) -> Ints:
     numbers = batch.numbers
     return np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers

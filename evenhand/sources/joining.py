@@ -63,7 +63,7 @@ def _partners(table: Table, other: Table, settings: Settings) -> Ints:
     pairs = settings.join_keys()
     parts = [_codes(_key(table, own), _key(other, theirs), settings) for own, theirs in pairs]
     blank = np.any([codes < 0 for codes in parts], axis=0)
-    keys, combinations = combine([codes + 1 for codes in parts], [c.max() + 2 for c in parts])
+    keys, combinations = combine([codes + 1 for codes in parts], [int(c.max()) + 2 for c in parts])
     mine, theirs = np.split(np.where(blank, -1, keys), [len(table.frame)])
     _refuse_repeats(other, theirs, [name for _, name in pairs], "keep one row for each key")
     if not settings.join_repeats and [own for own, _ in pairs] != [settings.id]:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from evenhand.core.values import blank_keys
 from evenhand.errors import InputError, Problem
+from evenhand.sources.batches import whole
 from evenhand.sources.wanted import Wanted
 
 _GAPS = " \u00a0\u202f'’"
@@ -19,8 +20,8 @@ _PLAIN = r"^-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][+-]\d+)?$"
 
 def _written_with(mark: str) -> str:
     thousands = _GAPS + ("." if mark == "," else ",")
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+)"
-    number = rf"(?:{whole}(?:[{mark}]\d+)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
+    units = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+)"
+    number = rf"(?:{units}(?:[{mark}]\d+)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
     return rf"^[+-]?(?:{_CURRENCY} ?)?{number}(?:[{_GAPS}]?(?:%|{_CURRENCY}))?$"
 
 
@@ -66,9 +67,10 @@ def read_numbers(
     name: str, column: pa.ChunkedArray, wanted: Wanted, marks: Marks, place: Callable[[int], str]
 ) -> pa.ChunkedArray:
     """Numbers if every filled cell is one. Otherwise text, in which core finds the odd cell."""
-    if name in wanted.verbatim and name not in wanted.amounts:
+    numeric = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    if numeric or (name in wanted.verbatim and name not in wanted.amounts):
         return column
-    cells = column.combine_chunks()
+    cells = whole(column)
     coded = pa.types.is_dictionary(cells.type)
     text = cells.dictionary if coded else cells
     try:

@@ -18,6 +18,7 @@ class Lines:
         self.source, self.encoding = source, encoding
         plain = codecs.lookup(encoding).name == "utf-8"
         self.text = TextIOWrapper(file, "utf-8-sig" if plain else encoding)
+        self.returned, self.at = "", 0
 
     def __del__(self) -> None:
         # The file is the caller's to close.
@@ -25,12 +26,23 @@ class Lines:
             self.text.detach()
 
     def __iter__(self) -> Iterator[str]:
-        return iter(lambda: self._ended(self._line()), "")
+        return iter(lambda: self._again(0) or self._ended(self._line()), "")
+
+    def put_back(self, lines: str) -> None:
+        self.returned, self.at = lines + self.returned[self.at :], 0
 
     def block(self) -> str:
         """Some megabytes of whole lines, or "" at the end."""
+        if block := self._again(BLOCK):
+            return block
         block = self._decoded(self.text.read, BLOCK)
         return self._ended(block if block.endswith("\n") else block + self._line())
+
+    def _again(self, size: int) -> str:
+        """Whole lines from what was put back."""
+        start = self.at
+        self.at = self.returned.find("\n", start + size) + 1 or len(self.returned)
+        return self.returned[start : self.at]
 
     def _line(self) -> str:
         line = self._decoded(self.text.readline, MAX_LINE)

@@ -122,6 +122,7 @@ def test_a_person_with_nothing_in_the_wanted_columns_still_counts(tmp_path):
     [
         ("g,d,n\na,1,5\nb,0,5\nTotal,,10\n", {"count": "n"}, 'row 4, column "g"'),
         ("g,d,n\na,1,5\nb,0,5\nAll,1,5\n", {"count": "n"}, 'row 4, column "g"'),
+        ("g,d,Total\na,1,5\ng,d,Total\nb,0,5\nTotal,,9\n", {"count": "Total"}, 'row 5, column "g"'),
         ("id,g,d\n1,a,1\nNorth total,,1\n2,b,0\n", {}, "row 3, column 1"),
         ("g,d\na,1\nb,0\nGRAND TOTAL,1\n", {}, 'row 4, column "g"'),
     ],
@@ -204,9 +205,11 @@ WORDS = st.text('ab ,;"\n', max_size=5).map(lambda word: f"x{word}")
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
 @given(
-    rows=st.lists(st.tuples(WORDS, WORDS, WORDS), min_size=1, max_size=12),
+    rows=st.lists(st.tuples(WORDS, WORDS, WORDS), min_size=1, max_size=8).flatmap(
+        lambda kinds: st.lists(st.sampled_from(kinds), min_size=1, max_size=30)
+    ),
     delimiter=st.sampled_from(",;\t"),
-    block=st.integers(6, 80),
+    block=st.integers(6, 400),
 )
 def test_whatever_the_csv_module_writes_is_read_back(rows, delimiter, block, tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK", block)
