@@ -10,6 +10,7 @@ import pandas as pd
 from evenhand.core.arrays import Ints
 from evenhand.core.attribute import JOINER
 from evenhand.core.blocks import ATTRIBUTE, METRIC, Block, Column, Grid, Note
+from evenhand.core.gaps import Gap
 from evenhand.core.intervals import ALPHA
 from evenhand.core.metrics import metric_words
 from evenhand.core.section import Finding, Section
@@ -112,14 +113,18 @@ def _alert(since: Since, lead: Lead, begins: int, raised: str, settings: Setting
     return Alert(since.attribute, since.metric, higher, lower, moment, raised, text)
 
 
-def alert_section(standing: Standing, earlier: Sequence[Alert], reach: str) -> Section:
-    """`reach` says what the evidence is drawn from."""
+def alert_section(
+    standing: Standing, earlier: Sequence[Alert], checks: Sequence[Gap], reach: str
+) -> Section:
+    """`checks` are the run's own, and `reach` says what the evidence is drawn from."""
+    # These already lead the report, so their alerts need not.
+    breached = {check_key(gap.attribute, gap.metric) for gap in checks if gap.verdict == "breach"}
     raised = {alert.key for alert in standing.alerts}
     known = {alert.key for alert in earlier}
     findings = [
         Finding(
             "alert",
-            "warning",
+            "note" if alert.key in breached else "warning",
             alert.told if alert.key in known else f"New alert. {alert.text}",
             "See when it began, and under which model version, with evenhand history.",
             alert.attribute,

@@ -1,16 +1,16 @@
 """Recognises a person from one run to the next, without keeping who they are."""
 
-from contextlib import suppress
 from pathlib import Path
 from secrets import token_urlsafe
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 from numpy.typing import NDArray
 
 from evenhand.core.arrays import Ints
 from evenhand.core.population import Population
-from evenhand.history.disk import staging, write_file
+from evenhand.history.disk import replace_file
 
 KEY = ".key"
 
@@ -28,9 +28,8 @@ def fingerprints(rows: Population, column: str, home: Path) -> tuple[Ints, NDArr
 def _key(home: Path) -> str:
     """Kept outside the runs, so that a run's folder can be passed on without it."""
     path = home / KEY
-    if not path.exists():
-        # A link fails if another run made the key first, where a rename would replace it.
-        with staging(home) as draft, suppress(FileExistsError):
-            write_file(draft / KEY, token_urlsafe(12).encode(), private=True)
-            path.hardlink_to(draft / KEY)
+    home.mkdir(parents=True, exist_ok=True)
+    with FileLock(home / f"{KEY}.lock"):
+        if not path.exists():
+            replace_file(path, token_urlsafe(12).encode(), private=True)
     return path.read_text()

@@ -59,7 +59,7 @@ def review_run(out: Path, case: Case) -> Review:
     standing = assess(latest.ledger if latest else None, before, settings)
     baseline = next((entry for entry in past.earlier() if not entry.unjudged), None)
     sections = [
-        alert_section(standing, before.alerts, _reach(latest, settings)),
+        alert_section(standing, before.alerts, case.judgement.checks, _reach(latest, settings)),
         changes_section(own, baseline, last),
         pooled_section(case, timeline, standing.alerts),
     ]
@@ -78,6 +78,8 @@ def _entry(case: Case, as_of: datetime, ledger: Ledger | None, previous: Entry |
     settings, reading, judgement = case.settings, case.reading, case.judgement
     period, moment = reading.table.provenance.get("period"), clock.written(as_of, settings.timezone)
     date = fresh_at = period["last"] if period else moment
+    if datetime.fromisoformat(date) > as_of:
+        date = moment
     if not period and previous and previous.input_hash == reading.digest:
         fresh_at = previous.fresh_at
     return Entry(

@@ -63,7 +63,7 @@ def gather(
         if taken.repeats(entry) or (ledger := read(entry)) is None:
             continue
         if horizon is None:
-            horizon = _horizon(min(as_of, clock.unstamped(ledger.spans.max())), settings)
+            horizon = _horizon(ledger.spans, as_of, settings)
         ledger = taken.claim(entry, ledger, ledger.spans[:, 1] >= horizon)
         if len(ledger.slice):
             parts.append((entry, ledger))
@@ -73,8 +73,10 @@ def gather(
     return _joined(parts, own, settings) if parts else None
 
 
-def _horizon(newest: datetime, settings: Settings) -> int:
-    zone = settings.timezone
+def _horizon(spans: Ints, as_of: datetime, settings: Settings) -> int:
+    """Measured from the newest rows, not counting any that are misdated into the future."""
+    zone, passed = settings.timezone, spans[spans <= clock.micros(as_of)]
+    newest = clock.unstamped(passed.max()) if len(passed) else as_of
     starts = [clock.before(newest, settings.lookback or "1y", zone)]
     if settings.window and not settings.lookback:
         starts.append(clock.before(newest, settings.window, zone, WINDOWS_BACK))

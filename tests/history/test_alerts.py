@@ -91,6 +91,12 @@ def test_neither_a_backfill_nor_an_unripe_period_ends_an_alert(tmp_path):
     assert heard == [[("alert", True)], [], []]
 
 
+def test_a_row_misdated_into_the_future_hides_no_evidence(tmp_path):
+    frame = weeks(2, gap=0.6)
+    frame.loc[0, "when"] = pd.Timestamp("2999-01-01")
+    assert told(tmp_path, frame, time="when") == [("alert", True)]
+
+
 def test_a_gap_that_has_already_closed_raises_nothing(tmp_path):
     frame = pd.concat([weeks(10, 2000, 0.4), weeks(10, 2000, start=10)])
     assert told(tmp_path, frame, time="when") == []
