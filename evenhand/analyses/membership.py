@@ -15,7 +15,7 @@ from evenhand.core.population import Population
 from evenhand.core.ranking import split_rows
 from evenhand.core.section import Finding, NotRun, Section
 from evenhand.core.words import percent
-from evenhand.models.identifiers import identifiers, people_among
+from evenhand.models.identifiers import identifier_findings, identifiers, people_among
 from evenhand.models.sampling import labelled, sample
 from evenhand.models.splits import split_again
 from evenhand.settings import Settings
@@ -51,7 +51,7 @@ def run(case: Case) -> Section:
             "are for a copy of the model, fitted on a random part of the training rows."
         )
     named = identifiers(inside, settings)
-    findings = _exposed(table) + [_identifier(*feature) for feature in named.items()]
+    findings = _exposed(table) + identifier_findings(named)
     columns = [ATTRIBUTE, GROUP, *SIZES, AUC, Column("outcome", "Outcome")]
     blocks: list[Block] = [Note(" ".join(notes)), Grid("Membership test", "membership", columns)]
     tables = {
@@ -122,9 +122,3 @@ def _exposed(table: pd.DataFrame) -> list[Finding]:
         "Regularise it (larger leaves, less depth, a stronger penalty), or publish decisions only."
     )
     return [Finding("membership", "warning", f"{text}, where guessing gives 50%.", step)]
-
-
-def _identifier(feature: str, reason: str) -> Finding:
-    text = f"The feature {feature} looks like an identifier: {reason}."
-    step = "Take it out of the features: a model can use it only to remember individuals."
-    return Finding("identifier-feature", "warning", text, step)

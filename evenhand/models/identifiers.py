@@ -9,6 +9,7 @@ import pandas as pd
 from evenhand.core.arrays import Bools
 from evenhand.core.levels import FEW_LEVELS
 from evenhand.core.population import Population
+from evenhand.core.section import Finding
 from evenhand.core.values import as_numbers, distinct
 from evenhand.settings import Settings
 
@@ -25,6 +26,14 @@ def identifiers(rows: Population, settings: Settings) -> dict[str, str]:
         for name in settings.features
     }
     return {name: reason for name, reason in reasons.items() if reason}
+
+
+def identifier_findings(reasons: dict[str, str]) -> list[Finding]:
+    step = "Take it out of the features: a model can use it only to remember individuals."
+    texts = [
+        f"The feature {name} looks like an identifier: {why}." for name, why in reasons.items()
+    ]
+    return [Finding("identifier-feature", "warning", text, step) for text in texts]
 
 
 def _reason(column: "pd.Series[Any]", rows: Population, settings: Settings) -> str | None:

@@ -1,3 +1,4 @@
+import re
 from itertools import product
 
 import numpy as np
@@ -140,6 +141,24 @@ def test_an_audit_is_compared_too_whatever_its_row_order(monkeypatch):
     pd.testing.assert_frame_equal(first, second)
     assert first["method"][0] == "the audited decisions"
     assert "name" not in "".join(first["description"])
+
+
+def test_an_audit_flags_an_identifier_and_makes_no_rule_of_it():
+    frame = people(1000).assign(serial=np.arange(1000), y=np.arange(1000) > 300)
+    section = simpler.run(audited(frame, groups="g", label="y", decision="y", features="serial"))
+    assert codes(section) == ["identifier-feature"]
+    assert section.tables["simpler"]["method"].tolist()[1:] == ["majority baseline"]
+
+
+def test_dates_and_blanks_are_worded_as_such():
+    frame = people().assign(seen=pd.date_range("2020-01-01", periods=6000))
+    frame = frame.assign(x=frame["x"].mask(frame["luck"] > 2), late=frame["seen"] > "2030")
+    for feature, label, words in (
+        ("seen", frame["late"], r"seen is over 20\d\d-\d\d-\d\d"),
+        ("x", ~(frame["x"] > 0), r"x is at most 0 \(or blank\)"),
+    ):
+        table = compared(frame.assign(y=label), features=feature).tables["simpler"]
+        assert re.fullmatch(f"select if {words}", table["description"][2])
 
 
 @pytest.mark.parametrize("setting", ["count", "weight"])

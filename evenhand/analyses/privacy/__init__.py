@@ -23,7 +23,7 @@ from evenhand.models.splits import content_order, split
 from evenhand.models.trained import THRESHOLD
 
 MOST_HELD_OUT = 100_000
-EPSILON = Column("epsilon", "ε", "number")
+EPSILON = Column("epsilon", "ε")
 MEASURE = replace(METRIC, names={"rmse": "root mean squared error", "mae": "mean absolute error"})
 NOT_PRIVATE = (
     "This sweep is itself an analysis of the raw rows, and is not private; nor is the rest of the "
@@ -96,7 +96,7 @@ def _views(task: Task) -> list[Block]:
                 f"{heading} by {name}",
                 "privacy",
                 "lines",
-                EPSILON,
+                replace(EPSILON, format="number"),
                 value,
                 series="group",
                 log=True,

@@ -20,7 +20,7 @@ from evenhand.core.words import counted, percent, points
 from evenhand.errors import InputError
 from evenhand.models.encoding import Encoder
 from evenhand.models.fitting import fit_weights
-from evenhand.models.identifiers import identifiers
+from evenhand.models.identifiers import identifier_findings, identifiers
 from evenhand.models.sampling import labelled, sample
 from evenhand.models.splits import split
 from evenhand.settings import Settings
@@ -54,7 +54,9 @@ def run(case: Case) -> Section:
             _usable(side, most, settings)
             for side, most in zip(sides, (MOST_TRAINED, MOST_HELD_OUT), strict=True)
         )
-        methods, terms = _candidates(train, held_out, settings)
+        barred = identifiers(train, settings)
+        features = [name for name in settings.features if name not in barred]
+        methods, terms = _candidates(train, held_out, features, settings)
     except InputError as error:  # An audit's features need not be fit for a model.
         raise NotRun(f"needs features and rows that a model can use ({error.stored})") from None
     name = THE_MODEL if model else "the audited decisions"
@@ -94,6 +96,8 @@ def run(case: Case) -> Section:
         blocks.append(Grid("Coefficients", "coefficients", TERM_COLUMNS, folded=len(listing) > 20))
     # That a small linear model matches a small linear model is no news.
     findings = _findings(table[table["method"] != SMALL_MODEL] if is_small else table)
+    if model is None:  # With a model, the membership test reports them.
+        findings += identifier_findings(barred)
     return Section("simpler", "Would something simpler do", blocks, tables, findings, len(methods))
 
 
@@ -106,7 +110,7 @@ def _usable(rows: Population, most: int, settings: Settings) -> Population:
 
 
 def _candidates(
-    train: Population, held_out: Population, settings: Settings
+    train: Population, held_out: Population, features: list[str], settings: Settings
 ) -> tuple[list[Method], list[pd.DataFrame]]:
     """The methods, simplest first, and the coefficients of any that has some."""
     assert train.label is not None
@@ -116,8 +120,6 @@ def _candidates(
     selects = bool(gain.sum() > 0)
     words = "select everyone" if selects else "select nobody"
     methods = [Method(MAJORITY, words, np.full(len(held_out), selects))]
-    barred = identifiers(train, settings)
-    features = [name for name in settings.features if name not in barred]
     encoder = Encoder("codes", settings.missing).fit(train.frame[features], sample_weight=weight)
     matrix, unseen = encoder.transform(train.frame), encoder.transform(held_out.frame)
     if not (pool := conditions(encoder, matrix, train, settings.min_shown)):

@@ -10,9 +10,10 @@ def draw(rows: int, seed: int, bias: float) -> Generated:
     """`bias` scales how much pay depends on experience, around the pay at ten years."""
     random = np.random.RandomState(seed)
     experience = random.uniform(0, 20, rows)
-    salary = 60_000 + 3000 * bias * (experience - 10) + 5000 * random.randn(rows)
-    high_earner = (salary > 60_000).astype(np.int8)
-    columns = {"experience": experience, "salary": salary, "high_earner": high_earner}
+    trend = 60_000 + 3000 * bias * (experience - 10)
+    salary = trend + 5000 * random.randn(rows)
+    above_trend = (salary > trend).astype(np.int8)
+    columns = {"experience": experience, "salary": salary, "above_trend": above_trend}
     return Generated(pd.DataFrame(columns))
 
 
@@ -24,7 +25,7 @@ SCENARIO = Scenario(
     settings={
         "groups": ["experience"],
         "bins": {"experience": [5, 15]},
-        "label": "high_earner",
+        "decision": "above_trend",  # A study needs one, and this one is fair by construction.
         "features": ["experience"],
         "held_out": 0.45,  # Enough for each of the three groups to pass the size gate.
         "privacy_target": "salary",
