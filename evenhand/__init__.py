@@ -7,11 +7,14 @@ from evenhand.errors import InputError
 
 if TYPE_CHECKING:
     from evenhand.api.audit import audit
+    from evenhand.api.mitigate import mitigate
     from evenhand.api.result import Result
     from evenhand.api.study import study
+    from evenhand.api.verify import verify
+    from evenhand.mitigations.storage import load_fix
     from evenhand.settings import Settings
 
-__all__ = ["InputError", "Result", "Settings", "audit", "study"]
+__all__ = ["InputError", "Result", "Settings", "audit", "load_fix", "mitigate", "study", "verify"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that `evenhand --help` does not wait for pandas.
@@ -20,6 +23,7 @@ _HOMES = {
     "study": "evenhand.api.study",
     "mitigate": "evenhand.api.mitigate",
     "verify": "evenhand.api.verify",
+    "load_fix": "evenhand.mitigations.storage",
     "Result": "evenhand.api.result",
     "Settings": "evenhand.settings",
 }

@@ -1,5 +1,6 @@
 """An audit without Prefect or Great Expectations."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from evenhand.api import steps
@@ -8,6 +9,7 @@ from evenhand.api.result import Result
 from evenhand.core.decisions import require_rule
 from evenhand.core.decoding import decode
 from evenhand.core.reading import admit
+from evenhand.core.section import Section
 from evenhand.core.table import Table
 from evenhand.models.scoring import is_own, with_model_features, with_model_scores
 from evenhand.settings import Settings, load_settings
@@ -22,16 +24,16 @@ def audit(frame: Any = None, /, *, config: str | None = None, **settings: Any) -
     return run_audit(load_settings(config, settings), frame)
 
 
-def run_audit(settings: Settings, frame: Any = None) -> Result:
-    return audit_table(*load_decisions(settings, frame))
+def run_audit(settings: Settings, frame: Any = None, extra: Sequence[Section] = ()) -> Result:
+    return audit_table(*load_decisions(settings, frame), extra)
 
 
-def audit_table(table: Table, settings: Settings) -> Result:
+def audit_table(table: Table, settings: Settings, extra: Sequence[Section] = ()) -> Result:
     decoded = decode(table, settings)
     gates = steps.check_schema(decoded)
     case = steps.measure(admit(decoded), settings)
     gates += steps.check_subgroups(case)
-    return assemble("audit", steps.analyse(case), gates)
+    return assemble("audit", steps.analyse(case), gates, extra)
 
 
 def load_decisions(settings: Settings, frame: Any = None) -> tuple[Table, Settings]:
