@@ -68,7 +68,7 @@ def test_with_only_scores_it_tries_what_needs_no_refit():
     assert len(fixed) == 4
     assert (fixed.gap < 0.11).all()
     chosen = one(table, constraint="demographic_parity", recommended=True)
-    assert (chosen.method, chosen.verdict) == ("deterministic_thresholds", "clear")
+    assert (chosen.method, chosen.within_limits) == ("deterministic_thresholds", True)
 
 
 def test_the_reporting_rows_have_no_part_in_fitting_or_choosing():
