@@ -57,7 +57,7 @@ def generated(rows: int, new_rows: int, groups: int, seed: int) -> Scored:
 def error_parity(
     tables: Sequence[Scored], jobs: Sequence[tuple[int, str, float]], repeats: int = 1
 ) -> tuple[list[Floats], list[float]]:
-    """For each table's place, constraint and tolerance: the new rows' decisions, and the seconds."""
+    """For each table's place, constraint and tolerance: new rows' decisions, and seconds."""
     with TemporaryDirectory() as folder:
         source, target = Path(folder, "tables.npz"), Path(folder, "decisions.npz")
         arrays = {f"{i}_{k}": v for i, table in enumerate(tables) for k, v in vars(table).items()}

@@ -1,4 +1,4 @@
-"""A comparison of fixes without Prefect or Great Expectations, and the steps that the flow shares."""
+"""A comparison of fixes without Prefect or Great Expectations, in steps that the flow shares."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -99,8 +99,8 @@ def load_for_fixes(settings: Settings, frame: Any = None) -> tuple[Table, Settin
         )
     if settings.capacity_per:
         raise InputError(
-            f'fixes share one capacity among all rows: compare them for each "{settings.capacity_per}"'
-            " on its own, without --capacity-per"
+            "fixes share one capacity among all rows: compare them for each "
+            f'"{settings.capacity_per}" on its own, without --capacity-per'
         )
     return load_study(settings, frame)
 
@@ -136,4 +136,4 @@ def conclude(
         "recommended_file": files.get(first.recommended) if first.recommended else None,
     }
     by_key = {key: fixes[one] for one, key in keys.items()}
-    return Mitigation(**vars(result) | {"summary": summary}, fixes=by_key)
+    return Mitigation(**vars(replace(result, summary=summary)), fixes=by_key)

@@ -1,4 +1,4 @@
-"""A search over features, model settings and one threshold for a less discriminatory alternative."""
+"""A search over features, settings and one threshold for a less discriminatory alternative."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ def variants(
     always: Sequence[Any] = (),
     missing: Sequence[object] = (),
 ) -> list[Variant]:
-    """Drops each of the features most tied to the group, alone and together, and varies settings."""
+    """Drops each of the features most tied to the group, alone and together; varies settings."""
     held = np.argsort(np.argsort(sample.label, kind="stable")) % 3 == 0
     if np.bincount(sample.label[sample.mass > 0], minlength=2).min() < FOLDS:
         held = kept = np.ones(len(held), dtype=bool)

@@ -42,7 +42,7 @@ def stand_ins(inputs: pd.DataFrame, groups: Attribute, settings: Settings) -> li
         codes = _codes(inputs[name], settings.missing, binned=False)[known]
         values = len(np.unique(codes))
         pairs = len(np.unique(codes * len(groups.levels) + groups.codes[known]))
-        present = np.count_nonzero(groups.take(known).total())
+        present = int(np.count_nonzero(groups.take(known).total()))
         # A value that no one else holds matches one group only because it has one row.
         repeated = values * ROWS_PER_VALUE <= len(codes)
         exact = min(values, present) > 1 and (pairs == present or (pairs == values and repeated))

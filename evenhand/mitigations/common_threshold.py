@@ -38,9 +38,8 @@ class Sweep:
         self.curves = {groups.levels[code]: curves[code] for code in np.flatnonzero(compared)}
 
     def allowed(self, goal: Goal) -> Bools:
-        return self.whole.selected <= (goal.capacity or 1) * self.whole.totals.sum() * (
-            1 + ROUNDING
-        )
+        room = (goal.capacity or 1) * float(self.whole.totals.sum())
+        return self.whole.selected <= room * (1 + ROUNDING)
 
     def lowest_cost(self, goal: Goal) -> float:
         return float(self.whole.cost(goal)[self.allowed(goal)].min())

@@ -7,9 +7,8 @@ from evenhand.case import Case
 from evenhand.core.attribute import JOINER
 from evenhand.errors import InputError
 from evenhand.mitigations.attempt import Job, Judging, Outcome, Skipped, attempt
-from evenhand.mitigations.goal import TARGET_RATE
 from evenhand.mitigations.grouping import GroupEncoding
-from evenhand.mitigations.methods import METHODS, UNFIXED
+from evenhand.mitigations.methods import METHODS
 from evenhand.mitigations.parts import Parts
 from evenhand.mitigations.standing import Need, goals, need_for_fixes
 from evenhand.mitigations.trial import Trial
@@ -67,8 +66,8 @@ def compare(case: Case, parts: Parts) -> Comparison:
     wanted = goals(parts)
     if not parts.learnable and any("selection_rate" not in goal.bands for goal in wanted):
         raise InputError(
-            "these constraints need outcomes that are known for the selected and the others alike, "
-            "and this table's are not: choose demographic_parity or a target rate"
+            f"these constraints need outcomes to learn from, and {parts.unusable}: choose "
+            "demographic_parity or a target rate"
         )
     by_name = {JOINER.join(columns): columns for columns in settings.crossings()}
     trials = [

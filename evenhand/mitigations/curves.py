@@ -16,6 +16,7 @@ from evenhand.mitigations.rule import halfway
 
 # Thresholds tried for each outcome in a group. The counts at each of them are exact.
 RESOLUTION = 500
+MAX_COUNTS = 10_000_000
 NEGATIVE, POSITIVE, UNLABELLED = range(3)
 
 
@@ -136,6 +137,7 @@ def _thresholds(cells: Sequence[_Cell]) -> Floats:
         return np.array([np.inf, -np.inf])
     each = max(RESOLUTION * 4 // max(len(filled), 4), 20)
     tried = np.unique(np.concatenate([scores[spaced(len(scores), each)] for scores in filled]))[1:]
+    tried = tried[spaced(len(tried), min(4 * RESOLUTION, MAX_COUNTS // len(cells)))]
     lower = np.full(len(tried), -np.inf)
     for scores in filled:
         below = np.searchsorted(scores, tried)

@@ -103,6 +103,7 @@ def moves(outcome: Outcome, unfixed: Outcome, rows: Population) -> Moves:
 def levelling_down(outcome: Outcome, unfixed: Outcome, settings: Settings) -> str | None:
     """Says so when a gap narrows while the group that was served worst gains next to nothing."""
     before, after = (o.judgement.rates[outcome.attribute] for o in (unfixed, outcome))
+    found = None
     for metric in outcome.goal.bands:
         good = 1 if settings.favourable is not False else -1
         if settings.favourable is None or metric == "precision":
@@ -112,14 +113,16 @@ def levelling_down(outcome: Outcome, unfixed: Outcome, settings: Settings) -> st
             continue
         was, now = (good * rates.metrics[metric].value[among] for rates in (before, after))
         narrowing, best = np.ptp(was) - np.ptp(now), was.argmax()
-        if narrowing >= NOTICEABLE and now.min() - was.min() < narrowing / 10:
-            return (
+        if narrowing >= NOTICEABLE:
+            if now.min() - was.min() >= narrowing / 10:
+                return None
+            found = (
                 f"{metric_words(metric)} for {before.levels[among[best]]} goes from "
                 f"{percent(abs(was[best]))} to {percent(abs(now[best]))}, and for "
                 f"{before.levels[among[was.argmin()]]} from {percent(abs(was.min()))} to "
                 f"{percent(abs(now[was.argmin()]))}"
             )
-    return None
+    return found
 
 
 def best_tradeoffs(contest: Contest) -> list[bool]:

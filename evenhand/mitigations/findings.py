@@ -12,6 +12,7 @@ from evenhand.mitigations.attempt import Outcome
 from evenhand.mitigations.comparison import Comparison, Contest
 from evenhand.mitigations.goal import constraint_words
 from evenhand.mitigations.methods import METHOD_WORDS, UNFIXED
+from evenhand.mitigations.standing import implied_cost
 
 
 def comparison_findings(comparison: Comparison) -> list[Finding]:
@@ -29,12 +30,16 @@ def comparison_findings(comparison: Comparison) -> list[Finding]:
         text = f"By {attribute}, {listed(list(dict.fromkeys(methods)))} gave no fix: {reason}."
         found.append(Finding("fix-failed", "note", text, attribute=attribute))
     parts = comparison.parts
-    if parts.reporting.label is not None and not parts.learnable:
-        text = (
-            "Outcomes are missing, or known mostly on one side of the decision, so they cannot "
-            "show what another rule would get right. Only selection rates are made equal."
-        )
+    if parts.unusable and parts.reporting.label is not None:
+        text = f"Only selection rates are made equal, because {parts.unusable}."
         found.append(Finding("fix-without-outcomes", "warning", text))
+    if (ratio := implied_cost(parts)) is not None:
+        text = (
+            "Counting errors alike would favour treating everyone the same, so fixes price a "
+            f"missed positive at {ratio:.2g} wrong selections, as the current threshold does."
+        )
+        step = "Set false_positive_cost and false_negative_cost to what the errors cost you."
+        found.append(Finding("fix-costs-implied", "note", text, step))
     return found
 
 
@@ -82,11 +87,13 @@ def advice(contest: Contest) -> Finding:
     text = f"the simplest fix that met the limits is {_named(chosen)}."
     step = None
     if chosen.uses_group:
-        step = "It uses the group to decide, which US hiring and credit law bars."
+        step = (
+            "Check that you may decide by group, as this fix does: US hiring and credit law bar it."
+        )
         others = [o for o in contest.outcomes[1:] if not (o.uses_group or o.blanket)]
         if meeting := [o for o in others if o.when_choosing.meets]:
             best = min(meeting, key=lambda outcome: outcome.when_choosing.cost)
-            step += f" The best that does not is {_named(best)}."
+            step += f" The best fix that does not is {_named(best)}."
     return finding("fix-recommended", level, f"{text} {_effect(chosen, contest)} {proof}", step)
 
 
@@ -105,17 +112,16 @@ def _why_none(contest: Contest) -> str:
         widths = np.where(rates.in_gap, np.nan_to_num(high - low), 0)
         if widths.max() / 2 > band.gap:
             return (
-                f"{rates.levels[int(widths.argmax())]} has so few held-out cases that chance alone "
-                f"moves its {metric_words(metric)} by more than the limit: add rows or merge groups."
+                f"{rates.levels[int(widths.argmax())]} has so few held-out cases that chance "
+                f"moves its {metric_words(metric)} by more than the limit: add rows or merge it."
             )
     return "Try other features, another constraint or a wider tolerance."
 
 
 def _named(outcome: Outcome) -> str:
-    by_lot = ", which decides some people by lot" * bool(
-        outcome.candidate and outcome.candidate.randomised
-    )
-    return f"{METHOD_WORDS[outcome.method].lower()}{by_lot}"
+    name = METHOD_WORDS[outcome.method].lower()
+    by_lot = outcome.candidate and outcome.candidate.randomised
+    return f"{name}, with some people decided by lot" if by_lot else name
 
 
 def _effect(outcome: Outcome, contest: Contest) -> str:
@@ -140,10 +146,10 @@ def _cautions(contest: Contest) -> list[Finding]:
         found.append(Finding("fix-unproven", "inconclusive", text, attribute=attribute))
     if chosen is None or chosen.method == UNFIXED:
         return found
-    name = f"By {attribute}, {METHOD_WORDS[chosen.method].lower()}"
+    name = f"The fix recommended for {attribute}"
     if how := effects.levelling_down(chosen, contest.unfixed, contest.parts.settings):
         text = f"{name} narrows the gap only by serving a group worse: {how}."
-        step = "Check who gains and who loses before adopting it."
+        step = "Check who gains and who loses before adopting the fix."
         found.append(Finding("levelling-down", "warning", text, step, attribute))
     left = [
         f"{metric_words(gap.metric)} by {gap.attribute} ({100 * was.gap:.1f} to {points(gap.gap)})"
@@ -152,6 +158,6 @@ def _cautions(contest: Contest) -> list[Finding]:
     ]
     if left:
         text = f"{name} leaves a breach in {listed(left, 3)}."
-        step = "Groups whose base rates differ cannot be equal in every measure at once."
+        step = "Put the measure that matters most first in constraints: one fix seldom evens all."
         found.append(Finding("fix-leaves-breach", "warning", text, step, attribute))
     return found

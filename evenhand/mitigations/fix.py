@@ -90,7 +90,7 @@ class Fix:
         return settings | {"decision": DECISION}
 
     def apply(self, frame: Any = None, /, *, reporting_rows: bool = False, **source: Any) -> Any:
-        """The rows as a pandas frame, with `fixed_decision`: 1, 0, or blank where there is no score.
+        """The rows as a pandas frame, with `fixed_decision`: 1, 0, or blank for no score.
 
         A randomised fix adds `fixed_chance`. With `reporting_rows`, give the table that the fixes
         were compared on, and get only the rows that the report's figures come from. Keywords are

@@ -37,7 +37,7 @@ class Method:
 
     def lacking(self, parts: Parts) -> str | None:
         if self.needs_outcomes and not parts.learnable:
-            return "needs outcomes (label), known for the selected and the others alike"
+            return f"needs outcomes to learn from (label), and {parts.unusable}"
         if self.stage != AFTER and parts.base_model is None:
             return "needs the model's inputs (features)"
         return None
@@ -60,11 +60,12 @@ METHODS = (
     Method("resample", "Resampling", BEFORE, resample.prepare),
     Method("alternative_search", "An alternative model", DURING, alternative_search.prepare),
     Method("decorrelate", "Decorrelating features", BEFORE, decorrelate.prepare),
-    Method("deterministic_thresholds", "Thresholding by group with no lottery", AFTER,
+    Method("deterministic_thresholds", "Fixed group thresholds", AFTER,
            thresholds.prepare_deterministic, EVERY, needs_outcomes=False),
-    Method("thresholds", "Thresholding by group", AFTER, thresholds.prepare, EVERY,
+    Method("thresholds", "Optimal group thresholds", AFTER, thresholds.prepare, EVERY,
            needs_outcomes=False),
-    Method("adversarial", "Adversarial training", DURING, adversarial.prepare, (*adversarial.AMONG,)),
+    Method("adversarial", "Adversarial training", DURING, adversarial.prepare,
+           (*adversarial.AMONG,)),
     Method("reductions", "Constrained fitting", DURING, reductions.prepare, (*reductions.MOMENTS,)),
 )
 # fmt: on

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -38,8 +39,8 @@ class Parts:
     everyone: Population
     capacity: float | None
     """As a share of everyone."""
-    learnable: bool
-    """Whether there are outcomes, known for the selected and the others alike."""
+    unusable: str | None
+    """Why the outcomes cannot show what another rule would get right."""
     group_features: dict[str, list[str]]
     """For each group column, the features that are that column in some form."""
     base_model: Trained | None = None
@@ -47,20 +48,23 @@ class Parts:
     """The base model or, under a profile, the same without `group_features`."""
 
     @property
+    def learnable(self) -> bool:
+        return self.unusable is None
+
+    @property
     def seen(self) -> Population:
         """The fitting and choosing rows together, with their decisions."""
         both = self.fitting, self.choosing
-        decision = np.concatenate([rows.decision for rows in both])
-        joined = {
+        joined: dict[str, Any] = {
             name: np.concatenate([getattr(rows, name) for rows in both])
-            for name in ("label", "weight", "person")
+            for name in ("decision", "label", "weight", "person")
             if getattr(self.fitting, name) is not None
         }
         attributes = {
             name: replace(own, codes=np.concatenate([rows.attributes[name].codes for rows in both]))
             for name, own in self.fitting.attributes.items()
         }
-        return Population(attributes, decision, **joined)
+        return Population(attributes, **joined)
 
     @property
     def scoring_model(self) -> Trained | None:
@@ -111,9 +115,11 @@ def divide_rows(reading: Reading, settings: Settings) -> Parts:
     capacity = None
     if settings.capacity:
         capacity = min(1.0, cases(settings.capacity[0], everyone.people) / everyone.people)
-    learnable = _learnable(everyone, settings)
-    parts = Parts(settings, fitting, choosing, reporting, everyone, capacity, learnable, {})
-    if not (settings.features and learnable):
+    unusable = _unusable(everyone, settings)
+    parts = Parts(settings, fitting, choosing, reporting, everyone, capacity, unusable, {})
+    if unusable and not settings.score:
+        raise InputError(f"no model can be fitted, because {unusable}: give scores with --score")
+    if unusable or not settings.features:
         return parts
     inputs = fitting.frame[settings.features]
     found = {
@@ -130,13 +136,21 @@ def divide_rows(reading: Reading, settings: Settings) -> Parts:
     return parts if settings.score else _scored_by_model(parts, base)
 
 
-def _learnable(rows: Population, settings: Settings) -> bool:
+def _unusable(rows: Population, settings: Settings) -> str | None:
     if rows.label is None or (rows.label == BLANK).all():
-        return False
+        return "no outcome is known"
     if not (settings.decision or settings.score):
-        return True
+        return None
     overall = rates_of(tally(rows), (), settings.model_copy(update={"min_size": 1}))
-    return not outcomes_follow_decisions(overall)
+    if outcomes_follow_decisions(overall):
+        return "outcomes are known mostly on one side of the decision"
+    right, wrong = (overall.metrics[m].interval() for m in ("recall", "false_positive_rate"))
+    if right[1][0] < wrong[0][0]:
+        return (
+            "the people selected are positive less often than the others, so positive probably "
+            "names the outcome that selection avoids"
+        )
+    return None
 
 
 def _scored_by_model(parts: Parts, model: Trained) -> Parts:

@@ -57,7 +57,7 @@ def balancing(by: By, groups: Attribute, label: Ints, mass: Floats, compared: Bo
 def prepare(trial: Trial, by: By = "group") -> Proposer:
     model = trial.on_matrix(Reweight(trial.model.learner, by=by))
     rows = trial.parts.everyone
-    rows = rows.take(rows.label != BLANK)
+    rows = rows.take(np.asarray(rows.label != BLANK))
     assert rows.label is not None
     groups, mass = trial.groups(rows), np.ones(len(rows)) if rows.mass is None else rows.mass
     whole = balancing(by, groups, rows.label, mass, large_enough(groups, 1))

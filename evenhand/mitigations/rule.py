@@ -49,7 +49,7 @@ class Steps(Strict):
     def selecting(
         cls, share: float, score: Floats, weight: Floats | None, randomise: bool = True
     ) -> Self:
-        """The top `share` of these rows. Many tied at the cut share its places by lot, if allowed."""
+        """The top `share` of these rows. Ties at the cut share its places by lot, if allowed."""
         values, position, sizes = np.unique(-score, return_inverse=True, return_counts=True)
         running = np.append(0, np.cumsum(np.bincount(position, weight)))
         wanted = share * running[-1]

@@ -17,6 +17,7 @@ METHOD = Column("method", "Method", names=METHOD_WORDS)
 CONSTRAINT = Column("constraint", "Constraint", names={c: constraint_words(c) for c in CONSTRAINTS})
 ACCURACY = Column("accuracy", "Accuracy", "percent", ("accuracy_low", "accuracy_high"))
 GAP = Column("gap", "Gap", "points", ("gap_low", "gap_high"))
+RATIO = Column("ratio", "Ratio", "number", digits=2)
 MARKS = {
     "recommended": "recommended",
     "best_tradeoff": "best trade-off",
@@ -34,6 +35,8 @@ def comparison_section(comparison: Comparison, files: Mapping[Outcome, str]) -> 
         ", ".join(words for name, words in MARKS.items() if row[name])
         for row in summary.to_dict("records")
     ]
+    named = summary["best_tradeoff"] | (summary["method"] == UNFIXED)
+    summary["label"] = summary["method"].map(METHOD_WORDS).where(named, "")
     blocks: list[Block] = [
         Note(
             f"Fixes were fitted on {len(parts.fitting):,} people and chosen on another "
@@ -58,7 +61,7 @@ def _contest(contest: Contest, tables: dict[str, pd.DataFrame], first: bool) -> 
     words = ("Put right", "Made wrong") if favourable is None else ("Gain", "Lose")
     people = [Column("gain", words[0], "count"), Column("lose", words[1], "count")]
     people = people if labelled or favourable is not None else []
-    columns = [METHOD, GAP, Column("verdict", "Verdict", "verdict"), *[ACCURACY] * labelled]
+    columns = [METHOD, GAP, RATIO, Column("verdict", "Verdict", "verdict"), *[ACCURACY] * labelled]
     columns += [*people, Column("marks", "Notes")]
     blocks: list[Block] = [] if first else [Note(advice(contest).text)]
     if labelled:
@@ -69,12 +72,13 @@ def _contest(contest: Contest, tables: dict[str, pd.DataFrame], first: bool) -> 
                 "scatter",
                 GAP,
                 ACCURACY,
-                series="method",
-                marked="best_tradeoff",
+                series="stage",
+                marked="label",
+                solid="within_limits",
                 where=where,
                 folded=not first,
-                caption="Up and to the left is better. No method beats a marked one on both.",
-                names=METHOD_WORDS,
+                caption="Up and to the left is better. The best trade-offs, and no fix, are named. "
+                "A hollow point is past the limits.",
             )
         )
     blocks.append(Grid(f"Fixes for {topic}", "mitigations", columns, where, folded=not first))

@@ -10,7 +10,7 @@ from evenhand.core.arrays import Bools, Floats
 from evenhand.core.counts import tally
 from evenhand.core.gaps import compared
 from evenhand.core.judgement import rates_of
-from evenhand.core.population import Population
+from evenhand.core.population import BLANK, Population
 from evenhand.core.rates import Rates
 from evenhand.core.verdict import over_limit, rule
 from evenhand.mitigations.goal import CONSTRAINTS, TARGET_RATE, Band, Goal
@@ -28,6 +28,36 @@ def limit_of(metric: str, settings: Settings) -> Limit:
     return settings.limits().get(metric) or Limit(max_gap=settings.tolerance)
 
 
+def implied_cost(parts: Parts) -> float | None:
+    """What the current threshold pays for a missed positive, in wrong selections.
+
+    Only when no costs are given and the system is no more accurate than a blanket rule, as is usual
+    with rare outcomes: the most accurate fix would then give up what the system is for.
+    """
+    settings, rows = parts.settings, parts.fitting
+    given = settings.false_positive_cost or settings.false_negative_cost
+    if given or parts.fills_capacity or not parts.learnable:
+        return None
+    rows = rows.take(np.asarray(rows.label != BLANK))
+    assert rows.label is not None
+    assert rows.score is not None
+    mass = np.ones(len(rows)) if rows.weight is None else rows.weight
+    if not mass.any():
+        return None
+    base_rate, selected, errors = (
+        np.average(values, weights=mass)
+        for values in (rows.label, rows.decision, np.abs(rows.decision - rows.label))
+    )
+    if errors < min(base_rate, 1 - base_rate) or min(selected, 1 - selected) == 0:
+        return None
+    reach = min(selected, 1 - selected) / 2
+    ends = 1 - selected + np.array([-reach, reach])
+    low, high = np.quantile(rows.score, ends, weights=mass, method="inverted_cdf")
+    near = mass * ((rows.score >= low) & (rows.score <= high))
+    positive = near @ rows.label
+    return float((near.sum() - positive + mass.mean()) / (positive + mass.mean()))
+
+
 def goals(parts: Parts) -> list[Goal]:
     """The most important first."""
     settings = parts.settings
@@ -39,12 +69,13 @@ def goals(parts: Parts) -> list[Goal]:
         names = names if parts.learnable else ["demographic_parity"]
     if settings.target_rate is not None and TARGET_RATE not in names:
         names.insert(len(names) if settings.constraints else 0, TARGET_RATE)
-    wrong = settings.false_positive_cost * (FILLING_COST if parts.fills_capacity else 1)
+    wrong = FILLING_COST if parts.fills_capacity else settings.false_positive_cost or 1
+    missed = settings.false_negative_cost or implied_cost(parts) or 1
     found = []
     for name in names:
         limits = {metric: limit_of(metric, settings) for metric in CONSTRAINTS[name]}
         bands = {m: Band(limit.max_gap or 1, limit.min_ratio or 0) for m, limit in limits.items()}
-        found.append(Goal(name, bands, wrong, settings.false_negative_cost, parts.capacity))
+        found.append(Goal(name, bands, wrong, missed, parts.capacity))
     return found
 
 

@@ -1,4 +1,4 @@
-"""The comparison as tidy tables. Every figure is from the reporting rows unless its name says not."""
+"""The comparison as tidy tables. A figure is from the reporting rows unless named otherwise."""
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
@@ -92,7 +92,7 @@ def _summary(contest: Contest, files: Mapping[Outcome, str]) -> Iterator[Row]:
             "levels_down": effects.levelling_down(outcome, contest.unfixed, settings) is not None,
             "blanket": outcome.blanket,
             "gap_when_choosing": outcome.when_choosing.gap,
-            "stage": STAGES.get(outcome.method),
+            "stage": STAGES.get(outcome.method, "no fix"),
             "detail": candidate.detail if candidate else "the system as it is",
             "file": files.get(outcome),
         }

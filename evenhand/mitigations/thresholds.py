@@ -155,14 +155,14 @@ class Search:
             rest = ~self.own[self.groups.codes]
             chance = common.chance(self.scores[rest])
             taken = chance.sum() if self.weight is None else chance @ self.weight[rest]
-            room = goal.capacity * self.everyone - taken
+            room = float(goal.capacity * self.everyone - taken)
         steps, cost = None, np.inf
         if randomise:
             hulls = [curve.hull(goal) for curve in curves]
             if (shares := cheapest_mixture(hulls, goal, room)) is not None:
                 pairs = list(zip(hulls, shares, strict=True))
                 steps = [Steps.mixing(hull.thresholds, share) for hull, share in pairs]
-                cost = sum(hull.cost(goal) @ share for hull, share in pairs)
+                cost = sum(float(hull.cost(goal) @ share) for hull, share in pairs)
                 cost += WORTH_A_LOTTERY * self.everyone / np.sqrt(len(self.scores))
         if steps is None or any(own.randomised for own in steps):
             picks = cheapest_thresholds(curves, goal, room)

@@ -44,8 +44,15 @@ class FixSettings(ColumnSettings):
     target_rate: float | None = Field(
         None, gt=0, lt=1, description="the share of every group that thresholds should select"
     )
-    false_positive_cost: float = Field(1, gt=0, description="what a fix pays for a wrong selection")
-    false_negative_cost: float = Field(1, gt=0, description="what a fix pays for a missed positive")
+    false_positive_cost: float | None = Field(
+        None, gt=0, description="what a fix pays for a wrong selection; 1 if unset"
+    )
+    false_negative_cost: float | None = Field(
+        None,
+        gt=0,
+        description="what a fix pays for a missed positive; if unset, 1, or what the current "
+        "threshold implies when the system is no more accurate than treating everyone alike",
+    )
     accuracy_margin: float = Field(
         0.01,
         ge=0,

@@ -1,4 +1,6 @@
 import json
+import pickle
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -9,8 +11,14 @@ from sklearn.linear_model import LogisticRegression
 
 import evenhand
 from evenhand import InputError
+from evenhand.api.mitigate import measure_unfixed
+from evenhand.core.decoding import decode
+from evenhand.core.reading import admit
+from evenhand.mitigations.comparison import compare
 from evenhand.mitigations.methods import METHODS
+from evenhand.settings import load_settings
 from evenhand.settings.fixes import MethodName
+from evenhand.sources.reading import from_frame
 from tests.mitigations.support import FEATURES, people
 from tests.support import one
 
@@ -237,3 +245,35 @@ def test_too_few_rows_give_no_recommendation(size):
     result = evenhand.mitigate(people(size), groups="g", label="y", features=FEATURES)
     assert not result.tables["mitigations"].recommended.any()
     assert "enough held-out rows" in said(result, "no-fix")[0]
+
+
+def test_a_rare_outcome_keeps_its_low_threshold():
+    rows = people(30_000)
+    rows["s"] /= 10
+    rows["y"] = np.random.default_rng(1).random(len(rows)) < rows.s
+    result = evenhand.mitigate(rows, **SCORED | {"threshold": 0.05}, **PARITY)
+    table = result.tables["mitigations"]
+    before, after = one(table, method="none"), one(table, recommended=True)
+    assert after.selection_rate == pytest.approx(before.selection_rate, abs=0.15)
+    assert after.within_limits
+    assert said(result, "fix-costs-implied")
+
+
+def test_a_label_that_selection_avoids_is_not_learnt_from():
+    result = evenhand.mitigate(people(5000), **SCORED, positive=0)
+    assert "positive less often" in said(result, "fix-without-outcomes")[0]
+    assert one(result.tables["mitigations"], method="thresholds").gap < 0.1
+
+
+def test_jobs_and_their_answers_survive_pickling():
+    def elsewhere(name, job, items):
+        return [pickle.loads(pickle.dumps(job(pickle.loads(pickle.dumps(item))))) for item in items]
+
+    settings = load_settings(None, {"groups": "g", "label": "y", "features": FEATURES, **PARITY})
+    case, parts = measure_unfixed(
+        admit(decode(from_frame(people(600), settings), settings)), settings
+    )
+    here, there = (compare(one, parts) for one in (case, replace(case, spread=elsewhere)))
+    gaps = [[o.when_reporting.gap for o in found.contests[0].outcomes] for found in (here, there)]
+    assert gaps[0] == gaps[1]
+    assert len(gaps[0]) > 10
