@@ -22,6 +22,10 @@ BATCH_ROWS = 250_000
 _PLAIN_KINDS = ({str}, {bool}, {int}, {float}, {int, float}, {date}, {datetime})
 
 
+class TooManyRows(Exception):
+    """The source has more rows than the caller is willing to hold."""
+
+
 @dataclass(frozen=True)
 class Batch:
     """Some rows of one file or query. A source with no rows still yields one, for its header."""
@@ -33,6 +37,11 @@ class Batch:
     numbers: range | Ints
     """Each row's number in its source, as a spreadsheet would show it."""
     dropped: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def row_numbers(self) -> Ints:
+        numbers = self.numbers
+        return np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers
 
     def place(self, position: int) -> str:
         return f"{self.source}, row {self.numbers[position]}"
@@ -61,8 +70,15 @@ def whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def gather(batches: Iterable[Batch], wanted: Wanted, source: str) -> Table:
-    parts = list(batches)
+def gather(
+    batches: Iterable[Batch], wanted: Wanted, source: str, most_rows: int | None = None
+) -> Table:
+    parts, rows = [], 0
+    for batch in batches:
+        parts.append(batch)
+        rows += len(batch.numbers)
+        if most_rows is not None and rows > most_rows:
+            raise TooManyRows
     sizes = [len(part.numbers) for part in parts]
     starts = [0, *accumulate(sizes)]
     names = list(dict.fromkeys(name for part in parts for name in part.columns))

@@ -15,7 +15,7 @@ from evenhand.core.table import Table
 from evenhand.core.words import counted, listed
 from evenhand.errors import InputError
 from evenhand.sources.batches import Batch, gather
-from evenhand.sources.opening import explained, opened, unpacked
+from evenhand.sources.opening import explained, opened, remote_errors, unpacked
 from evenhand.sources.parts import FORMATS, Part, Parts, find_parts
 from evenhand.sources.wanted import Wanted
 
@@ -32,90 +32,107 @@ _SIGNATURES = {b"PAR1": "parquet", b"ARROW1": "arrow", b"PK\3\4": "excel", b"{":
 
 
 @dataclass
+class Seen:
+    """What reading one file showed."""
+
+    hash: str | None = None
+    has_rows: bool = False
+    columns: set[str] = field(default_factory=set)
+
+
+@dataclass
 class Files:
     parts: Parts
     wanted: Wanted
-    hashes: dict[str, str] = field(default_factory=dict)
-    """Of the files that `batches` has reached."""
-    with_rows: set[str] = field(default_factory=set)
+    seen: dict[str, Seen] = field(default_factory=dict)
+    """By name, the files that have been read to their end."""
 
     @classmethod
     def at(cls, location: str, wanted: Wanted) -> "Files":
-        try:
-            with explained("the data"):
-                return cls(find_parts(location, wanted.settings.data_format is not None), wanted)
-        except InputError:
-            raise
-        except Exception as error:  # Each of fsspec's backends has errors of its own.
-            scheme = location.partition("://")[0][:20]
-            if isinstance(error, ImportError):
-                raise InputError(f"{scheme}:// needs another package: {error}") from None
-            raise InputError(
-                f"cannot open the {scheme}:// URL ({type(error).__name__}): check its spelling "
-                "and the credentials for it"
-            ) from None
+        settings = wanted.settings
+        alias = None if location in (settings.data, *settings.join) else settings.data_url_env
+        with explained("the data"), remote_errors(location):
+            return cls(find_parts(location, settings.data_format is not None, alias), wanted)
 
-    def table(self) -> Table:
-        table = gather(self.batches(), self.wanted, self.parts.name)
-        several = {"files": len(self.hashes)} if len(self.hashes) > 1 else {}
-        return replace(table, digest=self.digest(), sections=self.sections(), provenance=several)
+    def table(self, most_rows: int | None = None) -> Table:
+        return self.described(gather(self.batches(), self.wanted, self.parts.name, most_rows))
 
     def batches(self) -> Iterator[Batch]:
-        has: dict[str, set[str]] = {}
         for part in self.parts.files:
-            for batch in self._batches_of(part):
-                has.setdefault(part.name, set()).update(batch.columns)
+            yield from self.batches_of(part)
+        self.require_same_columns()
+
+    def batches_of(self, part: Part) -> Iterator[Batch]:
+        seen = Seen()
+        with explained(part.name), opened(part) as file, ThreadPoolExecutor(1) as pool:
+            hashed = None
+            if part.filesystem is None and isinstance(file.name, str):
+                hashed = pool.submit(_hash_at, part.address)
+            elif not part.read_in_place:
+                seen.hash = _hash(file)
+            read, content = self._reader(file, part)
+            for batch in read(content, part.name, self.wanted):
+                batch = self._with_partition(batch, part)
+                seen.has_rows |= len(batch.numbers) > 0
+                seen.columns.update(batch.columns)
                 yield batch
+        self.seen[part.name] = replace(seen, hash=hashed.result()) if hashed else seen
+
+    def require_same_columns(self) -> None:
         for name in self.wanted.names:
-            lacking = [part for part, columns in has.items() if name not in columns]
-            if 0 < len(lacking) < len(has):
+            lacking = [part for part, seen in self.seen.items() if name not in seen.columns]
+            if 0 < len(lacking) < len(self.seen):
                 raise InputError(
                     f'column "{name}" is in some files of {self.parts.name}, but not in '
                     f"{listed(lacking)}: add it there, or choose the files with a glob"
                 )
 
-    def digest(self) -> str:
-        """One file's is what `sha256sum` prints. Several files' covers their names too."""
-        if len(self.hashes) == 1 and not self.parts.files[0].partition:
-            return f"sha256:{next(iter(self.hashes.values()))}"
-        return f"sha256:{sha256(ascii(sorted(self.hashes.items())).encode()).hexdigest()}"
+    def described(self, table: Table) -> Table:
+        """With what is known once every file has been read."""
+        findings = self._findings()
+        return replace(
+            table,
+            digest=self._digest(),
+            sections=[Section("files", "Files", findings=findings)] if findings else [],
+            provenance={"files": len(self.seen)} if len(self.seen) > 1 else {},
+        )
 
-    def sections(self) -> list[Section]:
+    def _digest(self) -> str | None:
+        """One file's is what `sha256sum` prints. Several files' covers their names too."""
+        hashes = sorted((name, seen.hash) for name, seen in self.seen.items() if seen.hash)
+        if len(hashes) < len(self.seen):
+            return None
+        if len(hashes) == 1 and not self.parts.files[0].partition:
+            return f"sha256:{hashes[0][1]}"
+        return f"sha256:{sha256(ascii(hashes).encode()).hexdigest()}"
+
+    def _findings(self) -> list[Finding]:
         findings = []
         if others := self.parts.passed_over:
             text = f"{counted(len(others), 'file')} in {self.parts.name} went unread: "
             step = "To read files of any name, give a glob or set data_format."
             findings.append(Finding("files-passed-over", "note", f"{text}{listed(others)}.", step))
-        first: dict[tuple[str, str], str] = {}
+        first: dict[tuple[str | None, str], str] = {}
         for part in self.parts.files:
-            twin = first.setdefault((self.hashes[part.name], repr(part.partition)), part.name)
-            if twin != part.name and part.name in self.with_rows:
+            seen = self.seen[part.name]
+            twin = first.setdefault((seen.hash, repr(part.partition)), part.name)
+            if twin != part.name and seen.hash and seen.has_rows:
                 text = f"{part.name} is an exact copy of {twin}, so its rows count twice."
                 step = "If that is not meant, remove it: repeats make chance gaps look real."
-                findings.append(Finding("file-repeated", "warning", text, step))
-                break
-        return [Section("files", "Files", findings=findings)] if findings else []
+                return [*findings, Finding("file-repeated", "warning", text, step)]
+        return findings
 
-    def _batches_of(self, part: Part) -> Iterator[Batch]:
-        with explained(part.name), opened(part) as file, ThreadPoolExecutor(1) as pool:
-            # A file on disk is hashed while it is parsed. A copy has only the one handle.
-            on_disk = isinstance(file.name, str)
-            hashed = pool.submit(_hash_at, part.address) if on_disk else pool.submit(_hash, file)
-            if not on_disk:
-                hashed.result()
-            file.seek(0)
-            start = file.read(8)
-            file.seek(0)
-            content, suffix = unpacked(file, part)
-            signed = (kind for mark, kind in _SIGNATURES.items() if start.startswith(mark))
-            kind = self.wanted.settings.data_format or FORMATS.get(suffix)
-            module, name = _READERS[kind or ("csv" if part.compression else next(signed, "csv"))]
-            read: Reader = getattr(import_module(f"evenhand.sources.{module}"), name)
-            for batch in read(content, part.name, self.wanted):
-                if len(batch.numbers):
-                    self.with_rows.add(part.name)
-                yield self._with_partition(batch, part)
-            self.hashes[part.name] = hashed.result()
+    def _reader(self, file: IO[bytes], part: Part) -> tuple[Reader, IO[bytes]]:
+        file.seek(0)
+        start = file.read(16)
+        file.seek(0)
+        if start == b"SQLite format 3\0":
+            raise InputError(f"{part.name} is a SQLite database: give a SELECT with --query")
+        content, suffix = unpacked(file, part)
+        signed = (kind for mark, kind in _SIGNATURES.items() if start.startswith(mark))
+        kind = self.wanted.settings.data_format or FORMATS.get(suffix)
+        module, name = _READERS[kind or ("csv" if part.compression else next(signed, "csv"))]
+        return getattr(import_module(f"evenhand.sources.{module}"), name), content
 
     def _with_partition(self, batch: Batch, part: Part) -> Batch:
         if not (values := part.partition):

@@ -66,7 +66,7 @@ def without_furniture(
     probes = [name for name in settings.groups if name in batch.columns] or [*batch.columns][:1]
     keep = np.ones(len(batch.numbers), dtype=bool)
     if settings.skip_rows:
-        keep = ~np.isin(_numbers(batch), settings.skip_rows)
+        keep = ~np.isin(batch.row_numbers, settings.skip_rows)
     dropped = Counter({"in skip_rows": len(keep) - int(np.count_nonzero(keep))})
     rows = _suspects([batch.columns[name] for name in probes], first, cells)
     if len(rows := rows[keep[rows]]):
@@ -85,7 +85,7 @@ def without_furniture(
     return replace(
         batch,
         columns={name: _filtered(column, keep) for name, column in batch.columns.items()},
-        numbers=_numbers(batch)[keep],
+        numbers=batch.row_numbers[keep],
         dropped=dropped + Counter(batch.dropped),
     )
 
@@ -137,8 +137,3 @@ def _filtered(column: pa.ChunkedArray, keep: Bools) -> pa.ChunkedArray:
     kept = column.filter(keep)
     coded = pa.types.is_dictionary(kept.type)
     return kept.cast(pa.string()).dictionary_encode() if coded else kept
-
-
-def _numbers(batch: Batch) -> Ints:
-    numbers = batch.numbers
-    return np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers

@@ -4,6 +4,7 @@ import bz2
 import errno
 import gzip
 import lzma
+import re
 import shutil
 import zipfile
 import zlib
@@ -58,6 +59,24 @@ def _fault(name: str, error: Exception) -> InputError:
 
 
 @contextmanager
+def remote_errors(location: str) -> Iterator[None]:
+    """Each of fsspec's backends has errors of its own, which may quote the URL."""
+    scheme = re.match(r"(\w+://)?", location)
+    kind = f"{scheme[0]} " if scheme and scheme[0] else ""
+    try:
+        yield
+    except (InputError, OSError, MemoryError):
+        raise
+    except ImportError as error:
+        raise InputError(f"this {kind}URL needs another package: {error}") from None
+    except Exception as error:
+        raise InputError(
+            f"cannot open the {kind}URL ({type(error).__name__}): check its spelling and the "
+            "credentials for it"
+        ) from None
+
+
+@contextmanager
 def opened(part: Part) -> Iterator[IO[bytes]]:
     """The bytes as they are stored, in a file that can seek."""
     path = Path(part.address)
@@ -69,12 +88,21 @@ def opened(part: Part) -> Iterator[IO[bytes]]:
         if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
             raise SourceUnavailable(f"{part.name} changed while it was being read: try again")
         return
+    if part.read_in_place:
+        with remote_errors(""):
+            remote = part.filesystem.open(part.address)
+        with remote:
+            yield remote
+        return
     # Past the size in memory this is a file with no name, which no other user can open.
     with SpooledTemporaryFile(_IN_MEMORY) as copy:
         if part.on_web:
             _download(part, copy)
+        elif part.filesystem:
+            with remote_errors(""), part.filesystem.open(part.address) as file:
+                shutil.copyfileobj(file, copy)
         else:
-            with part.filesystem.open(part.address) if part.filesystem else path.open("rb") as file:
+            with path.open("rb") as file:
                 shutil.copyfileobj(file, copy)
         copy.seek(0)
         yield copy

@@ -18,6 +18,7 @@ FORMATS = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
 }
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_OBJECT_STORES = {"s3", "gs", "abfs", "hdfs", "memory"}
 _WILDCARD = re.compile(r"[*?\[]")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
@@ -45,6 +46,13 @@ class Part:
         return self.address.lower().startswith(("http://", "https://"))
 
     @property
+    def read_in_place(self) -> bool:
+        """Of a Parquet file in remote storage, only the wanted columns are fetched."""
+        protocols = getattr(self.filesystem, "protocol", ())
+        stored = _OBJECT_STORES & ({protocols} if isinstance(protocols, str) else set(protocols))
+        return bool(stored) and FORMATS.get(self.suffix) == "parquet" and not self.compression
+
+    @property
     def partition(self) -> dict[str, str | None]:
         """The columns that folders such as `year=2024` stand for."""
         pairs = (folder.partition("=") for folder in self.name.split("/")[:-1])
@@ -63,9 +71,12 @@ class Parts:
     """Files in the folder that are not tables."""
 
 
-def find_parts(location: str, any_suffix: bool) -> Parts:
+def find_parts(location: str, any_suffix: bool, alias: str | None = None) -> Parts:
+    """`alias` names a download whose URL is secret, since a token may be part of its path."""
     if Part("", location).on_web:
-        name = unquote(PurePosixPath(urlsplit(location).path).name) or "the download"
+        file = Part(unquote(PurePosixPath(urlsplit(location).path).name) or "the download", "")
+        known = file.suffix * (file.suffix in FORMATS) + (file.compression or "")
+        name = alias + known if alias else file.name
         return Parts(name, [Part(name, location)])
     if "://" not in location and (path := Path(location)).exists() and not path.is_dir():
         return Parts(path.name, [Part(path.name, location)])
@@ -73,7 +84,7 @@ def find_parts(location: str, any_suffix: bool) -> Parts:
 
     filesystem, inner = url_to_fs(location)
     local = "file" in filesystem.protocol
-    name = PurePosixPath(inner).name
+    name = re.sub(r"\?.*=.*", "", PurePosixPath(inner).name)
     if filesystem.isfile(inner):
         return Parts(name, [Part(name, inner, None if local else filesystem)])
     if whole := filesystem.isdir(inner):
@@ -81,7 +92,7 @@ def find_parts(location: str, any_suffix: bool) -> Parts:
     else:
         root, found = _matching(filesystem, inner)
     if not found:
-        raise _nothing_at(inner if local else name, whole, local)
+        raise _nothing_at(inner if local else alias or name, whole, local)
     names = sorted(path.removeprefix(root).lstrip("/") for path in found)
     if any(path.startswith("_delta_log/") for path in names):
         raise InputError(

@@ -16,7 +16,7 @@ from evenhand.sources.batches import Batch
 from evenhand.sources.sheets import Row, Sheet
 from evenhand.sources.text import MAX_LINE
 
-csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE))
 _TRIAL_BYTES = 1 << 19
 _CODES = pa.dictionary(pa.int32(), pa.string())
 

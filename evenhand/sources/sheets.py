@@ -10,11 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from evenhand.core.arrays import Ints
+from evenhand.core.outcomes import UNKNOWN_SPELLINGS
+from evenhand.core.values import blank_keys
 from evenhand.errors import InputError
 from evenhand.sources.batches import Batch
 from evenhand.sources.furniture import without_furniture
 from evenhand.sources.numbers import Marks, read_numbers
-from evenhand.sources.wanted import Wanted
+from evenhand.sources.wanted import MAX_COLUMNS, Wanted
 
 Row = Sequence[str]
 TOP_ROWS = 200
@@ -23,7 +25,7 @@ _NUMBER = re.compile(r"\s*-?[\d.,]+\s*")
 
 
 def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return sum(1 for cell in row[:MAX_COLUMNS] if cell.strip())
 
 
 def find_header(top: Sequence[Row], wanted: Wanted) -> int:
@@ -49,6 +51,23 @@ def find_header(top: Sequence[Row], wanted: Wanted) -> int:
     return full[0] if full else 0
 
 
+def _are_units(rows: Sequence[Row], wanted: Wanted) -> bool:
+    """Whether the first row has words above numbers, and otherwise only words in brackets."""
+    if len(rows) < 4:
+        return False
+    unknown = UNKNOWN_SPELLINGS | blank_keys(wanted.settings.missing)
+    above_numbers = False
+    for at, cell in enumerate(map(str.strip, rows[0])):
+        if cell.casefold() in unknown:
+            continue
+        below = [row[at] for row in rows[1:] if len(row) > at and row[at].strip()]
+        numeric = len(below) > 2 and all(map(_NUMBER.fullmatch, below))
+        if re.match(r"#.|[-+.]?\d", cell) or not (numeric or cell[0] + cell[-1] in ("()", "[]")):
+            return False
+        above_numbers |= numeric
+    return above_numbers and filled(rows[0]) > 1
+
+
 @dataclass(frozen=True)
 class Sheet:
     source: str
@@ -70,6 +89,7 @@ class Sheet:
                 else f"{source} is empty"
             )
         header = top[index]
+        wanted.positions(header, source)  # Refuses a header that is past the limit, or ambiguous.
         if wanted.settings.header_row is None:
             for number, row in enumerate(top[:index], 1):
                 if filled(row) >= filled(header) and any(map(_NUMBER.fullmatch, row)):
@@ -78,6 +98,11 @@ class Sheet:
                         f"{index + 1}: move them up, or set --header-row to leave out what is above"
                     )
         body = [row for row in top[index + 1 :] if filled(row)]
+        if index + 2 not in wanted.settings.skip_rows and _are_units(top[index + 1 :], wanted):
+            raise InputError(
+                f"{source}, row {index + 2} looks like units or a second line of the header: "
+                f"leave it out with --skip-rows {index + 2}"
+            )
         usual = Counter(map(len, body)).most_common(1)
         width = len(header)
         if usual and not any(filled(row[width:]) for row in body if len(row) == usual[0][0]):

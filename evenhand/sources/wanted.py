@@ -46,7 +46,7 @@ class Wanted:
         return [*named(self.settings.id, self.settings.time), *keys]
 
     def found_in(self, header: Sequence[object]) -> int:
-        return len(set(map(header_key, self.names)) & set(map(header_key, header)))
+        return len(set(map(header_key, self.names)) & set(map(header_key, header[:MAX_COLUMNS])))
 
     def positions(self, header: Sequence[str], source: str) -> dict[str, int]:
         """Where each column is, under the name that the settings give it. Absent ones are left out.

@@ -113,6 +113,13 @@ def test_settings_settle_ragged_rows_and_the_rows_table_adds_up(tmp_path):
     assert cells(read(saved(tmp_path, 'g\td\n"a\t1\nb\t0\n'), quotes=False), "g") == ['"a', "b"]
 
 
+def test_a_row_of_units_is_not_taken_for_a_person(tmp_path):
+    path = saved(tmp_path, "g,d,age,pay\n,,years,(EUR)\n" + "a,1,30,900\n" * 3)
+    with pytest.raises(InputError, match="--skip-rows 2"):
+        read(path)
+    assert cells(read(path, skip_rows=2), "g") == ["a"] * 3
+
+
 def test_a_person_with_nothing_in_the_wanted_columns_still_counts(tmp_path):
     assert cells(read(saved(tmp_path, "g,d,n\na,1,x\n,,x\n,,\n")), "d") == [1, None]
 

@@ -231,7 +231,7 @@ def test_a_secret_url_is_used_and_never_shown(monkeypatch, caplog):
         return evenhand.audit(data_url_env="LOANS_URL", **TINY)
 
     try:
-        result = audit("t.csv")
+        result = audit("s3cr.csv")
         assert result.summary["people"] == 2
         shown = result.to_json()
         for arguments, passing in ((["t.csv", "s3cr"], False), (["busy"], True), (["cut"], True)):
@@ -242,6 +242,7 @@ def test_a_secret_url_is_used_and_never_shown(monkeypatch, caplog):
     finally:
         server.shutdown()
         server.server_close()
+    assert "LOANS_URL.csv" in shown
     assert "s3cr" not in shown + caplog.text
 
 
