@@ -1,25 +1,12 @@
 """Where to look for harm that group averages hide."""
 
-from typing import Literal
-
 from pydantic import Field
 
 from evenhand.settings.base import Several, named
 from evenhand.settings.columns import ColumnSettings
+from evenhand.settings.limits import CheckedMetric
 
 MAX_SEARCH = 40
-SearchMetric = Literal[
-    "selection_rate",
-    "accuracy",
-    "recall",
-    "precision",
-    "false_positive_rate",
-    "false_negative_rate",
-    "specificity",
-    "negative_predictive_value",
-    "false_discovery_rate",
-    "false_omission_rate",
-]
 
 
 class HiddenHarmSettings(ColumnSettings):
@@ -28,7 +15,7 @@ class HiddenHarmSettings(ColumnSettings):
         [], description="numeric columns to hold equal by regression (income, years of service)"
     )
     search: Several[str] = Field([], description="columns in which to look for badly served slices")
-    search_metrics: Several[SearchMetric] = Field(
+    search_metrics: Several[CheckedMetric] = Field(
         [],
         description="the rates by which a slice is served worse; by default those in `metrics`, "
         "or else recall and false_positive_rate, or with no label selection_rate",
@@ -74,6 +61,8 @@ class HiddenHarmSettings(ColumnSettings):
             found.append(f"search names {len(self.search)} columns, past the limit of {MAX_SEARCH}")
         if self.search_metrics and not self.search:
             found.append("search_metrics needs columns to search: name them with --search")
+        if {"base_rate", "equalized_odds"} & set(self.search_metrics):
+            found.append("search_metrics takes single rates of the decisions, such as recall")
         if self.label is None and set(self.search_metrics) - {"selection_rate"}:
             found.append("search_metrics needs outcomes: name their column with --label")
         return found

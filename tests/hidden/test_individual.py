@@ -98,3 +98,21 @@ def test_coin_tosses_among_identical_people_raise_no_alarm():
         row = one(audit(frame).tables["consistency"], group="b")
         covered.append([row["gap_low"] < 0 < row["gap_high"], row["low"] < 0.5 < row["high"]])
     assert np.sum(covered, axis=0).min() >= 22
+
+
+@pytest.mark.parametrize("rule", [lambda x: x > -0.3, lambda x: abs(x) > 1])
+def test_distant_neighbours_do_not_make_a_blind_rule_look_unfair(rule):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(3000, 30))).add_prefix("x")
+    features, g = list(frame), random.integers(0, 2, 3000)
+    frame["x0"] -= 2 * g
+    frame = frame.assign(g=g, d=rule(frame["x0"]))
+    result = evenhand.audit(frame, groups="g", decision="d", features=features)
+    assert result.verdict == "breach"
+    assert result.tables["consistency"]["gap_to_similar"].abs().max() < 0.03
+
+
+def test_an_identifier_has_no_part_in_likeness():
+    frame = people(600).rename(columns={"y": "d"}).assign(name=[f"N{n}" for n in range(600)])
+    result = evenhand.audit(frame, groups="g", decision="d", features=["skill", "age", "name"])
+    assert "Likeness is distance over skill and age," in result.to_json()

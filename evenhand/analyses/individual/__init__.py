@@ -15,7 +15,8 @@ from evenhand.core.intervals import ALPHA
 from evenhand.core.population import Population
 from evenhand.core.section import NotRun, Section
 from evenhand.core.words import counted, listed
-from evenhand.models.samples import sample
+from evenhand.models.identifiers import identifiers
+from evenhand.models.shuffling import shuffled
 
 KEY, TITLE = "individual", "Similar people"
 FLIP_COLUMNS = [
@@ -31,6 +32,8 @@ NEIGHBOUR_COLUMNS = [
     GROUP,
     Column("consistency", "Same decision", "percent", ("low", "high")),
     Column("by_chance", "With strangers", "percent"),
+]
+GAP_COLUMNS = [
     Column("gap_to_similar", "Gap to other groups", "points", ("gap_low", "gap_high"), blank=""),
     Column("matched", "Have such neighbours", "percent", digits=0, blank=""),
 ]
@@ -38,16 +41,19 @@ NEIGHBOUR_COLUMNS = [
 
 def run(case: Case) -> Section:
     settings = case.settings
-    rows = sample(case.population, settings.similarity_rows, settings, ordered=bool(case.model))
+    rows = shuffled(case.population, settings.similarity_rows, settings, ordered=bool(case.model))
     codes = feature_codes(rows, settings)
     carried = {name: stand_ins(rows, name, codes) for name in settings.groups}
     parts = [_flipped(case, rows, carried, codes)] if case.model else []
-    others = [name for name in codes if not any(name in names for names in carried.values())]
     people = _each_once(rows)
+    unfit = {name for names in carried.values() for name in names} | {*identifiers(rows, settings)}
+    others = [name for name in settings.features if name not in unfit]
     if others and len(people) >= max(settings.gap_size, 2 * NEIGHBOURS):
         parts.append(_neighbours(case, people, others))
     elif not parts:
-        raise NotRun(f"needs {settings.gap_size} people, and a feature that is not a group column")
+        raise NotRun(
+            f"needs {settings.gap_size} people, and a feature besides groups and identifiers"
+        )
     return Section(
         KEY,
         TITLE,
@@ -96,8 +102,7 @@ def _flipped(
 def _neighbours(case: Case, people: Population, features: list[str]) -> Section:
     found = consistency(case, people, features)
     looks = sum(not np.isnan(row.gap_to_similar) for row in found)
-    # With a model, the flips answer the same question exactly.
-    tested = case.settings.groups if looks and case.model is None else []
+    tested = case.settings.groups if looks else []
     findings = [
         unlike_finding([row for row in found if row.attribute == name], ALPHA / looks, case)
         for name in tested
@@ -105,10 +110,14 @@ def _neighbours(case: Case, people: Population, features: list[str]) -> Section:
     caption = (
         f"How often a person gets the same decision as the {NEIGHBOURS} most like them, among "
         f"{counted(len(people), 'person', 'people')} (a seeded sample where there are more). "
-        f"Likeness is distance over {listed(features, 8)}, each counting equally. The gap is the "
-        "group's selection rate minus that of its neighbours in other groups; neighbours are never "
-        "quite the same, so a small one can come from the features."
+        f"Likeness is distance over {listed(features, 8)}, each counting equally."
     )
-    grid = Grid("Neighbours' decisions", "consistency", NEIGHBOUR_COLUMNS, caption=caption)
+    if looks:
+        caption += (
+            " The gap is the group's selection rate minus that of its neighbours in other groups, "
+            "less what their remaining differences in the features would explain."
+        )
+    columns = NEIGHBOUR_COLUMNS + GAP_COLUMNS * bool(looks)
+    grid = Grid("Neighbours' decisions", "consistency", columns, caption=caption)
     tables = {"consistency": pd.DataFrame([vars(row) for row in found])}
     return Section(KEY, TITLE, [grid], tables, list(filter(None, findings)), looks)

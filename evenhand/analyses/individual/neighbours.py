@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from math import nan, sqrt
 
 import numpy as np
-import pandas as pd
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import Ridge
 from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import threadpool_limits
 
 from evenhand.case import Case
 from evenhand.core.arrays import Bools, Floats, Ints
@@ -18,6 +20,7 @@ from evenhand.core.words import points
 from evenhand.models.encoding import Encoder
 
 NEIGHBOURS, ASKED, MAX_GROUPS = 5, 400, 12
+FITTED = 10_000
 TREE_DIMENSIONS = 8
 """Past this many, a tree visits most points anyway, and matrix products are quicker."""
 FARTHEST = 5
@@ -38,7 +41,7 @@ class Consistency:
     by_chance: float
     """What it would be if the neighbours were drawn at random."""
     gap_to_similar: float = nan
-    """The selection rate minus that of the neighbours who are in other groups."""
+    """The selection rate minus that of neighbours in other groups, allowing for the features."""
     gap_low: float = nan
     gap_high: float = nan
     matched: float = nan
@@ -54,17 +57,40 @@ def consistency(case: Case, rows: Population, features: list[str]) -> list[Consi
         for code in largest(rates, usable, MAX_GROUPS):
             asked[name, code] = np.flatnonzero(attribute.codes == code)[:ASKED]
     everyone = np.unique(np.concatenate(list(asked.values())))
-    nearest = _nearest(case, rows.frame[features], everyone)
+    matrix = Encoder("scaled", case.settings.missing).fit_transform(rows.frame[features])
+    matrix = matrix.clip(-FARTHEST, FARTHEST)
+    nearest = _nearest(matrix, everyone, case.settings.seed)
+    # With a model, the flips say exactly what the group itself does.
+    unexplained = None if case.model else _unexplained(matrix, rows, case.settings.seed)
     return [
-        _measure(case, rows, name, code, own, nearest[everyone.searchsorted(own)])
+        _measure(case, rows, name, code, own, nearest[everyone.searchsorted(own)], unexplained)
         for (name, code), own in asked.items()
     ]
 
 
-def _nearest(case: Case, frame: pd.DataFrame, asked: Ints) -> Ints:
-    matrix = Encoder("scaled", case.settings.missing).fit_transform(frame).clip(-FARTHEST, FARTHEST)
+def _unexplained(matrix: Floats, rows: Population, seed: int) -> Floats:
+    """Each decision, less what the features predict.
+
+    Neighbours are never quite alike, and those from another group differ in a set direction. Left
+    in, that would make a rule that is blind to the group look like a double standard.
+    """
+    decision = rows.decision.astype(np.float64)
+    line = Ridge().fit(matrix[:FITTED], decision[:FITTED]).predict(matrix)
+    inputs = np.column_stack([line, matrix])
+    trees = HistGradientBoostingRegressor(
+        learning_rate=0.4,
+        max_iter=20,
+        max_leaf_nodes=int(np.clip(len(rows) // 500, 3, 16)),
+        early_stopping=False,
+        random_state=seed,
+    )
+    with threadpool_limits(1, "openmp"):
+        return np.asarray(decision - trees.fit(inputs[:FITTED], decision[:FITTED]).predict(inputs))
+
+
+def _nearest(matrix: Floats, asked: Ints, seed: int) -> Ints:
     # Without a nudge, everyone with the same features would get the same few neighbours.
-    random = np.random.default_rng([case.settings.seed, 8])
+    random = np.random.default_rng([seed, 8])
     matrix = np.column_stack([matrix, random.random(len(matrix)) / 100])
     few = matrix.shape[1] <= TREE_DIMENSIONS
     index = NearestNeighbors(n_neighbors=NEIGHBOURS + 1, algorithm="kd_tree" if few else "brute")
@@ -74,7 +100,13 @@ def _nearest(case: Case, frame: pd.DataFrame, asked: Ints) -> Ints:
 
 
 def _measure(
-    case: Case, rows: Population, name: str, code: int, own: Ints, nearest: Ints
+    case: Case,
+    rows: Population,
+    name: str,
+    code: int,
+    own: Ints,
+    nearest: Ints,
+    unexplained: Floats | None,
 ) -> Consistency:
     attribute = rows.attribute([] if name == ALL else [name])
     decision = rows.decision.astype(np.float64)
@@ -92,12 +124,14 @@ def _measure(
     found = Consistency(
         name, attribute.levels[code], len(own), agree, float(low), float(high), by_chance
     )
+    if unexplained is None:
+        return found
     groups = attribute.codes[nearest]
     across = (groups != code) & attribute.known[groups]
     matched = across.any(axis=1)
     if min(matched.sum(), len(np.unique(nearest[across]))) < max(case.settings.min_shown, 20):
         return found
-    gap, variance = _over_pairs(mine - theirs, across, *pairs)
+    gap, variance = _over_pairs(unexplained[own, None] - unexplained[nearest], across, *pairs)
     half = max(Z95 * sqrt(variance), 3 / int(matched.sum()))
     return replace(
         found,

@@ -15,7 +15,7 @@ from evenhand.core.parts import largest, people_in
 from evenhand.core.population import Population
 from evenhand.core.section import Finding, Level, NotRun, Section
 from evenhand.core.words import counted, listed, percent, points
-from evenhand.models.samples import sample
+from evenhand.models.shuffling import shuffled
 
 TOGETHER = "(all together)"
 SAMPLE, MAX_GROUPS, MAX_CHARTED = 20_000, 12, 12
@@ -70,9 +70,9 @@ def _parts(case: Case) -> tuple[Population, Population]:
     settings = case.settings
     if case.model is not None:
         parts = case.model.train, case.population
-        learning, held = (sample(rows, SAMPLE, settings, ordered=True) for rows in parts)
+        learning, held = (shuffled(rows, SAMPLE, settings, ordered=True) for rows in parts)
         return learning, held
-    rows = sample(case.population, 2 * SAMPLE, settings)
+    rows = shuffled(case.population, 2 * SAMPLE, settings)
     # Whoever comes first in the shuffled rows learns, the next is scored, and so on.
     turn = np.arange(len(rows)) if rows.person is None else pd.factorize(rows.person)[0]
     return rows.take(turn % 2 == 0), rows.take(turn % 2 == 1)

@@ -39,7 +39,7 @@ class Dimension:
     codes: Ints
     size: int
     options: list[Span]
-    """The conditions that the first pass tries."""
+    """The conditions that the first pass tries, the most useful first."""
     names: list[str] = field(default_factory=list)
     """Categories, commonest first. The last code holds those too rare to make a slice."""
     edges: list[float] | None = None
@@ -136,10 +136,10 @@ def _numeric(
     top = size - 2
     running = np.cumsum(sizes[:-1])
     cuts = running.searchsorted(running[-1] * np.array(COARSE_SHARES)).clip(0, top - 1).tolist()
-    options = {(0, cut) for cut in cuts} | {(cut + 1, top) for cut in cuts}
-    options |= {(low + 1, high) for low, high in combinations(cuts[1:-1], 2) if low < high}
+    options = [(size - 1, size - 1) if blank.any() else None]
+    options += [span for cut in cuts for span in ((0, cut), (cut + 1, top))] if edges else []
+    options += [(low + 1, high) for low, high in combinations(cuts[1:-1], 2) if low < high]
     if top < FEW_VALUES:  # Perhaps codes for categories: try each one on its own too.
-        options |= {(code, code) for code in range(top + 1)}
-    spans = sorted(options) if edges else [(0, 0)]
-    spans += [(size - 1, size - 1)] if blank.any() else []
+        options += [(code, code) for code in range(top + 1)]
+    spans = [span for span in dict.fromkeys(options) if span]
     return Dimension(name, codes, size, spans, edges=edges, numbers=numbers)

@@ -48,13 +48,10 @@ class Lattice:
         self.depth = np.repeat(np.array([len(cube) for cube in self.cubes], np.uint8), sizes)
 
     def _shape(self, cube: tuple[int, ...], budget: int) -> list[int]:
-        """Where categories multiply past the budget, only the commoner ones are combined."""
+        """Where options multiply past the budget, each dimension's first ones are kept."""
         shape = [len(self.dimensions[index].options) for index in cube]
         while len(cube) > 1 and prod(shape) > budget:
-            sizes = [n * (self.axes[i].spread is None) for i, n in zip(cube, shape, strict=True)]
-            if max(sizes) <= 12:
-                break
-            shape[sizes.index(max(sizes))] = max(sizes) * 3 // 4
+            shape[shape.index(max(shape))] = max(shape) * 9 // 10
         return shape
 
     def slice_at(self, place: int) -> Slice:
@@ -94,13 +91,14 @@ class Lattice:
             np.multiply(parts[-1], np.intp(stride), out=keys)
             keys += stem
             counts = np.bincount(keys, weights, prod(cells)).reshape(cells, order="F")
-            totals[start : start + prod(shape)] = _by_option(counts, axes).ravel()
+            totals[start : start + prod(shape)] = _by_option(counts, axes, shape).ravel()
         return totals
 
 
-def _by_option(counts: Floats | Ints, axes: list[_Axis]) -> Floats | Ints:
+def _by_option(counts: Floats | Ints, axes: list[_Axis], shape: list[int]) -> Floats | Ints:
     counts = counts[tuple(slice(-1 if axis.spread is None else None) for axis in axes)]
     for place, axis in enumerate(axes):
         if axis.spread is not None:
-            counts = (counts.swapaxes(place, -1) @ axis.spread.T).swapaxes(place, -1)
+            spread = axis.spread[: shape[place]]
+            counts = (counts.swapaxes(place, -1) @ spread.T).swapaxes(place, -1)
     return counts

@@ -70,10 +70,11 @@ def _stratified(case: Case, section: Section) -> Section:
     if not selection.all():
         tables["strata_other_rates"] = table[~selection].reset_index(drop=True)
         columns = [*WHO, METRIC, *ADJUSTED, AGREEMENT]
-        blocks.append(Grid("The other checked rates", "strata_other_rates", columns))
+        blocks.append(Grid("The other checked rates", "strata_other_rates", columns, folded=True))
     if len(strata.levels) <= MAX_CHARTED_STRATA and not within.empty:
-        widest = sorted(comparisons, key=lambda c: -c.size)
-        blocks += [_chart(c, name) for c in widest if c.metric == "selection_rate"][:MAX_CHARTS]
+        charted = [c for c in comparisons if c.metric == "selection_rate"]
+        charted.sort(key=lambda c: -c.size)
+        blocks += [_chart(c, name, place > 0) for place, c in enumerate(charted[:MAX_CHARTS])]
     rates = Column("value", "Group", "percent"), Column("reference_value", "Reference", "percent")
     columns = [*WHO, METRIC, STRATUM, *rates, GAP]
     blocks.append(Grid("Each stratum", "within_strata", columns, folded=True))
@@ -87,8 +88,7 @@ def _stratified(case: Case, section: Section) -> Section:
     return replace(section, blocks=blocks, tables=tables, findings=findings, looks=len(table))
 
 
-def _chart(comparison: Comparison, name: str) -> Chart:
-    c = comparison
+def _chart(c: Comparison, name: str, folded: bool) -> Chart:
     return Chart(
         f"Selection rate by {name}: {c.group} minus {c.reference}",
         "within_strata",
@@ -97,6 +97,7 @@ def _chart(comparison: Comparison, name: str) -> Chart:
         GAP,
         rule=(0, "no gap"),
         where={"attribute": [c.attribute], "group": [c.group], "metric": [c.metric]},
+        folded=folded,
     )
 
 

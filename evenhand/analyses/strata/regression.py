@@ -80,13 +80,13 @@ class Design:
         return np.asarray(self.dense @ own + self.marks @ intercepts)
 
     def sums(self, values: Floats) -> Floats:
-        return np.concatenate([values @ self.dense, values @ self.marks])
+        return np.append(values @ self.dense, values @ self.marks)
 
     def information(self, weights: Floats) -> Floats:
         weighted = self.dense * weights[:, None]
         cross = self.marks.T @ weighted
         blocks = [[self.dense.T @ weighted, cross.T], [cross, np.diag(weights @ self.marks)]]
-        return np.block(blocks) + RIDGE * np.eye(self.terms)
+        return np.asarray(np.block(blocks) + RIDGE * np.eye(self.terms))
 
 
 def _estimate(design: Design, rows: Population) -> dict[str, Any]:

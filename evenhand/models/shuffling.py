@@ -1,4 +1,4 @@
-"""Seeded samples of people, for analyses that would be slow on every row."""
+"""Draws people one by one, so that each has a row and any first few are a fair sample."""
 
 from dataclasses import replace
 
@@ -9,7 +9,9 @@ from evenhand.models.splits import content_order
 from evenhand.settings import Settings
 
 
-def sample(rows: Population, most: int, settings: Settings, *, ordered: bool = False) -> Population:
+def shuffled(
+    rows: Population, most: int, settings: Settings, *, ordered: bool = False
+) -> Population:
     """Up to `most` people in random order, each with a row of their own and no count.
 
     The table's order does not matter. `ordered` rows come from `split`, which has seen to that.
