@@ -23,6 +23,8 @@ from evenhand.core.words import counted, listed, percent
 from evenhand.settings import Settings
 
 MAX_FINDINGS = 3
+NOISE = ALPHA / 2
+"""The most that pure noise may confirm, with room for effective sizes being estimates."""
 COLUMNS = [
     Column("slice", "Slice"),
     METRIC,
@@ -70,7 +72,7 @@ def run(case: Case) -> Section:
         for metric, proposed in proposals.items()
         if proposed
         for proposal, check in confirmed(
-            proposed, confirming, metric, ALPHA / tested, settings
+            proposed, confirming, metric, NOISE / tested, settings
         ).items()
         if (described := _describe(proposal, check, metric, everyone, dimensions, settings))
     ]

@@ -118,6 +118,8 @@ def _estimate(design: Design, rows: Population) -> dict[str, Any]:
     gradient = design.sums(share * (slope - reference_slope))
     gradient[0] = share @ slope
     gap, gap_error = float(share @ (chance - as_reference)), error(gradient)
+    # Where nobody or everybody is selected, the variance is zero and the doubt is not.
+    gap_error = max(gap_error, 1 / float(mass @ member))
     effect, effect_error = float(coefficients[0]), error(np.eye(design.terms)[0])
     figures = {
         "adjusted_gap": gap,

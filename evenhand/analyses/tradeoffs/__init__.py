@@ -51,7 +51,7 @@ def run(case: Case) -> Section:
         "recall and precision equal at once. Here each group gets its own threshold to make one "
         "of them equal, with ties shared; the other gaps show the price. This illustrates the "
         "choice on the audited rows and is not a fix: thresholds that depend on the group are "
-        f"unlawful in some uses. {CHOICE}"
+        "unlawful in some uses."
     )
     columns = [
         ATTRIBUTE,
