@@ -145,9 +145,11 @@ def _findings(table: pd.DataFrame) -> list[Finding]:
     claim = "measures no worse than" if shown.empty else "is at least as good as"
     text = (
         f"The {best['method']} ({best['description']}) {claim} {system['method']}: "
-        f"accuracy {percent(best['accuracy'])} against {percent(system['accuracy'])}, widest gap "
-        f"{points(best['widest_gap'])} against {points(system['widest_gap'])}."
+        f"accuracy {percent(best['accuracy'])} against {percent(system['accuracy'])}."
     )
+    gaps = best["widest_gap"], system["widest_gap"]
+    if not np.isnan(gaps).any():
+        text += f" Its widest gap is {points(gaps[0])}, against {points(gaps[1])}."
     if shown.empty:
         return [Finding("simpler-level", "note", f"{text} There are too few rows to be sure.")]
     if best["method"] == MAJORITY:
