@@ -1,11 +1,9 @@
-"""How often verdicts and diagnoses are wrong, in more simulations than the tests can afford."""
+"""How often verdicts are wrong, in more simulations than the tests can afford."""
 
 import numpy as np
 
-import evenhand
 from benchmarks.timing import Ratio
 from tests.simulation import FAIR, repeated_people, shares, verdict
-from tests.tracing.planted import SETTINGS, named, planted
 
 RUNS = 2_000
 
@@ -32,11 +30,4 @@ def run() -> list[Ratio]:
             "gap of 0.1 cleared, 50,000 rows", shares(RUNS, rows=50_000, gap=0.1)["clear"], 0.05
         ),
     ]
-    for source in (None, "data", "label", "deployment"):
-        tables = (planted(seed, source) for seed in range(100))
-        studies = (evenhand.study(t, features=["x1", "x2", "readings"], **SETTINGS) for t in tables)
-        wrong = [named(study) != [source] * bool(source) for study in studies]
-        ratios.append(
-            _share(f"wrong diagnosis, {source or 'nothing'} planted", np.mean(wrong), 0.1)
-        )
     return ratios

@@ -128,7 +128,7 @@ def _conclusion(rows: list[dict[str, str]]) -> Finding:
     sentences = [
         f"{opening} {listed(sources)}."
         for opening, status in (
-            ("Your data shows", FOUND),
+            ("At work in your data, though it need not be the whole of a gap:", FOUND),
             ("Seen too, perhaps as a consequence:", FOLLOWS),
             ("No sign was found of:", NO_SIGN),
             ("Not measured:", NOT_MEASURED),

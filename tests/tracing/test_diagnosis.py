@@ -21,6 +21,13 @@ def test_a_study_names_it_too_and_its_what_ifs_name_nothing(mechanism):
     assert set(result.tables["mechanisms"].mechanism) == {"none", "data", "label", "deployment"}
 
 
+@pytest.mark.parametrize(("favourable", "group"), [(True, "few"), (False, "full")])
+def test_which_group_the_limit_serves_worse(favourable, group):
+    frame = planted(0, "deployment")
+    result = evenhand.audit(frame, score="risk", threshold=0.5, favourable=favourable, **SETTINGS)
+    assert [f.group for f in result.findings if f.code == "capacity-skips"] == [group]
+
+
 def test_what_was_not_measured_is_not_called_absent():
     frame = planted(0, "label")
     result = evenhand.audit(frame, groups="readings", label="y", score="risk", capacity="8%")

@@ -34,22 +34,25 @@ def skipped(case: Case, limited: Population, sites: Ints | None) -> tuple[list[F
     waiting = replace(waiting, decision=chance, count=people)
     counts, waiting_counts = tally(limited), tally(waiting)
     looks = sum(int(case.judgement.rates[name].in_gap.sum()) for name in settings.groups)
+    # Where selection harms, the group that the limit spares least is the one served worse.
+    worse, verb = (-1, "keeps") if settings.favourable is False else (1, "cuts")
     findings = []
     for name in settings.groups:
         rates = rates_of(counts, (name,), settings, limited)
         served = rates.metrics[metric]
         kept = rates_of(waiting_counts, (name,), settings, waiting).metrics[metric]
         rest, rest_kept = (pooled(e, rates.in_gap, without_own=True) for e in (served, kept))
-        behind = rates.in_gap & (served.value < rest.value) & (kept.value < rest_kept.value)
+        shortfalls = worse * (rest.value - served.value), worse * (rest_kept.value - kept.value)
+        behind = rates.in_gap & (np.minimum(*shortfalls) > 0)
         behind = differs(served, rest, behind, limit, 2 * SOURCE_ALPHA / max(looks, 1))
         # Both tests must pass, so only the first needs to allow for the number of groups.
         for code in np.flatnonzero(differs(kept, rest_kept, behind, limit, ALPHA)):
             real = kept.denominator[code] * rates.size[code] / rates.weights[code].sum()
-            lost = float((rest_kept.value[code] - kept.value[code]) * real)
+            lost = float(shortfalls[1][code] * real)
             text = (
                 f"By {name}, at a capacity of {settings.capacity[0]}, {metric_words(metric)} is "
                 f"{percent(served.value[code])} for {rates.levels[code]} and "
-                f"{percent(rest.value[code])} for the rest. The limit itself widens that: it cuts "
+                f"{percent(rest.value[code])} for the rest. The limit itself widens that: it {verb} "
                 f"about {about(lost)} more of them than it would at the others' rate."
             )
             step = "Compare the other ways of sharing the same capacity."
