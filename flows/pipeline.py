@@ -1,5 +1,6 @@
 """Makes flows that end in a state which says what happened, and that store no secret."""
 
+import json
 import os
 import re
 from collections.abc import Callable
@@ -129,7 +130,7 @@ class Pipeline(Flow[P, Any]):
         shown = {key: _without_credentials(value) for key, value in parameters.items()}
         if overrides := parameters.get("overrides"):
             shown["overrides"] = dict.fromkeys(overrides, "(in result.json)")
-        return super().serialize_parameters(shown)
+        return dict(json.loads(json.dumps(shown, default=str)))
 
 
 def _without_credentials(value: Any) -> Any:

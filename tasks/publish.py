@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
@@ -17,10 +18,12 @@ from evenhand.core.record import Kind, plain_rows
 from evenhand.core.section import Section
 from evenhand.core.verdict import WORST_FIRST
 from evenhand.history.notices import Conditions
-from evenhand.history.review import Review
 from evenhand.history.store import save_run
 from evenhand.report.markdown import escape_markdown, markdown
 from evenhand.tasks.step import step
+
+if TYPE_CHECKING:
+    from evenhand.history.review import Review
 
 TABLES = {
     "gaps": "Every gap between groups, with its interval and verdict",
@@ -50,7 +53,7 @@ def publish(
     gates: Sequence[Checked],
     out: str,
     extra: Sequence[Section] = (),
-    review: Review | None = None,
+    review: "Review | None" = None,
 ) -> Published:
     """With a `review`, the run becomes an entry in its audit's history."""
     sections = [*(review.sections if review else ()), *extra]

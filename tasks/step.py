@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Task
@@ -51,18 +51,19 @@ def as_tasks(name: str, job: Callable[[Item], Answer], items: Sequence[Item]) ->
         # A job that waited for others in the same pool could leave them no worker.
         return [job(item) for item in items]
 
-    def marked(item: Item) -> Answer:
-        token = _in_job.set(True)
-        try:
-            return job(item)
-        finally:
-            _in_job.reset(token)
-
-    task = _task(name, marked)
+    task = _task(name, partial(_as_job, job))
     futures = [task.submit(opaque(item)) for item in items]
     for done, _ in enumerate(as_completed(futures), start=1):
         announce(f"{name}: {done} of {len(futures)}")
     return [_unredacted(future.result) for future in futures]
+
+
+def _as_job(job: Callable[[Item], Answer], item: Item) -> Answer:
+    token = _in_job.set(True)
+    try:
+        return job(item)
+    finally:
+        _in_job.reset(token)
 
 
 def _task(
