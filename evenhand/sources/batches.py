@@ -16,6 +16,8 @@ import pyarrow as pa
 
 from evenhand.core.arrays import Ints
 from evenhand.core.table import Table
+from evenhand.core.words import listed
+from evenhand.errors import InputError
 from evenhand.sources.wanted import Wanted, tidy
 
 BATCH_ROWS = 250_000
@@ -88,7 +90,14 @@ def gather(
             part.columns.pop(name) if name in part.columns else pa.chunked_array([pa.nulls(size)])
             for part, size in zip(parts, sizes, strict=True)
         ]
-        return to_series(_stacked(pieces), coded=name in wanted.coded)
+        try:
+            return to_series(_stacked(pieces), coded=name in wanted.coded)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            kinds = listed(sorted({str(piece.type) for piece in pieces}))
+            raise InputError(
+                f'column "{name}" of {source} holds {kinds}, which cannot be read as one plain '
+                "value in each cell"
+            ) from None
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         series = pool.map(column, names) if len(parts) > 1 else map(column, names)

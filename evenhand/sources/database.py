@@ -44,7 +44,9 @@ def read_query(query: str, source: str, wanted: Wanted) -> Iterator[Batch]:
         yield Batch({name: column_of([]) for name in positions}, header, source, range(0))
         if not positions:
             return
-        names = [sql.column(sql.quoted_name(stored[at], True)) for at in positions.values()]
+        names: list[sql.ColumnClause[Any]] = [
+            sql.column(sql.quoted_name(stored[at], True)) for at in positions.values()
+        ]
         chosen = sql.select(*(name.label(f"c{at}") for at, name in enumerate(names)))
         streamed = chosen.select_from(rows).execution_options(yield_per=BATCH_ROWS // 5)
         done = 0

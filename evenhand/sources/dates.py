@@ -59,7 +59,7 @@ def read_times(table: Table, column: str, settings: Settings) -> "pd.Series[Any]
     times = _parsed(text, settings, complain)
     if times.hasnans:
         raise complain(
-            times.isna(),
+            np.asarray(times.isna()),
             "is not a date that can be read: correct it, list it with --missing, or say how dates "
             "are written with --date-format (a strptime pattern, unix, unix_ms or excel)",
         )
@@ -119,7 +119,7 @@ def _spelt(text: "pd.Series[str]", settings: Settings, complain: Complain) -> pd
     clock = np.round(((hour * 60 + minute - ahead) * 60 + second) * 1e6).astype("timedelta64[us]")
     codes, written = part("day").factorize()
     days = _days(list(written), settings, lambda wrong, advice: complain(wrong[codes], advice))
-    naive = pd.DatetimeIndex(days[codes] + clock).where(valid)
+    naive = pd.DatetimeIndex(np.where(valid, days[codes] + clock, np.datetime64("NaT")))
     zoned = (part("zone") != "") | (part("sign") != "")
     return pd.DatetimeIndex(_in_utc(naive, settings).where(~zoned, naive.tz_localize("UTC")))
 

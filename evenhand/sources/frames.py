@@ -19,11 +19,7 @@ def read_frame(frame: Any, wanted: Wanted) -> Table:
     if isinstance(frame, pd.DataFrame):
         return _from_pandas(frame, wanted)
     if hasattr(frame, "collect_schema"):
-        # Polars converts, or for a lazy frame computes, only the columns that are chosen.
-        header = list(frame.collect_schema().names())
-        chosen = [header[at] for at in sorted(set(wanted.positions(header, _SOURCE).values()))]
-        table = _from_arrow(frame.lazy().select(_exactly(chosen)).collect().to_arrow(), wanted)
-        return replace(table, header=tuple(header))
+        return _from_polars(frame, wanted)
     if hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pd.Series):
         try:
             return _from_arrow(pa.table(frame), wanted)
@@ -42,11 +38,15 @@ def read_frame(frame: Any, wanted: Wanted) -> Table:
     )
 
 
-def _exactly(names: list[str]) -> Any:
-    """Polars reads a name such as `*` or `^a$` as a pattern."""
-    import polars.selectors
+def _from_polars(frame: Any, wanted: Wanted) -> Table:
+    """Converts, or for a lazy frame computes, only the columns that are chosen."""
+    import polars as pl
 
-    return polars.selectors.by_name(names)
+    header = list(frame.collect_schema().names())
+    chosen = frame.lazy().select(pl.nth(sorted(set(wanted.positions(header, _SOURCE).values()))))
+    # Arrow has no whole numbers of this width.
+    chosen = chosen.with_columns(pl.col(pl.Int128, pl.UInt128).cast(pl.String))
+    return replace(_from_arrow(chosen.collect().to_arrow(), wanted), header=tuple(header))
 
 
 def _from_arrow(table: pa.Table, wanted: Wanted) -> Table:
@@ -99,18 +99,18 @@ def _plain(column: "pd.Series[Any]", *, coded: bool) -> "pd.Series[Any]":
 
 
 def with_exact_cuts(table: Table, wanted: Wanted) -> Table:
-    """In 32 bits 0.7 is a little under 0.7, yet it must fall where it would in a text file."""
-    settings = wanted.settings
-    cuts = dict(settings.bins)
-    if settings.score and settings.threshold is not None:
-        cuts[settings.score] = [*cuts.get(settings.score, []), settings.threshold]
-    widened = {}
-    for name in cuts.keys() & set(table.frame.columns):
-        dtype = table.frame[name].dtype
-        if dtype.kind == "f" and (size := getattr(dtype, "itemsize", 8)) < 8:
-            narrow = table.frame[name].to_numpy(dtype=f"f{size}", na_value=np.nan)
-            widened[name] = narrow.astype(np.float64)
-            for cut in cuts[name]:
-                if abs(cut) <= float(np.finfo(narrow.dtype).max):
-                    widened[name][narrow == narrow.dtype.type(cut)] = cut
+    """In 32 bits 0.7 is a little under 0.7, yet it must read and fall as in a text file."""
+    settings, widened = wanted.settings, {}
+    named = {*settings.groups, *settings.bins}
+    for name, dtype in table.frame.dtypes.items():
+        if dtype.kind != "f" or (size := getattr(dtype, "itemsize", 8)) >= 8:
+            continue
+        narrow = table.frame[name].to_numpy(dtype=f"f{size}", na_value=np.nan)
+        if name in named:
+            values, codes = np.unique(narrow, return_inverse=True)
+            widened[str(name)] = values.astype(str).astype(np.float64)[codes]
+        elif name == settings.score and (cut := settings.threshold) is not None:
+            with np.errstate(over="ignore"):
+                on_cut = np.isfinite(narrow) & (narrow == narrow.dtype.type(cut))
+            widened[str(name)] = np.where(on_cut, cut, narrow.astype(np.float64))
     return replace(table, frame=table.frame.assign(**widened)) if widened else table

@@ -74,7 +74,7 @@ def read_numbers(
     coded = pa.types.is_dictionary(cells.type)
     text = cells.dictionary if coded else cells
     try:
-        read = _read(text, name in wanted.amounts, wanted, marks)
+        read = _read(name, text, wanted, marks)
     except _InDoubt as doubt:
         row = pc.index(doubt.cells.take(cells.indices) if coded else doubt.cells, True).as_py()
         where = f'{place(row)}, column "{name}":'
@@ -91,8 +91,8 @@ class _InDoubt(Exception):
     cells: pa.Array
 
 
-def _read(text: pa.Array, amount: bool, wanted: Wanted, marks: Marks) -> pa.Array:
-    chosen = wanted.settings.decimal
+def _read(name: str, text: pa.Array, wanted: Wanted, marks: Marks) -> pa.Array:
+    chosen, amount = wanted.settings.decimal, name in wanted.amounts
     points_in_doubt = chosen == "," if chosen else marks.points_in_doubt
     if not (points_in_doubt and _any(pc.match_substring(text, "."))):
         commas = (chosen or marks.likely) == ","
@@ -110,6 +110,8 @@ def _read(text: pa.Array, amount: bool, wanted: Wanted, marks: Marks) -> pa.Arra
     mark = chosen or _mark(trimmed, fits, amount, marks)
     if mark is None or not (amount or _all(pc.or_(fits[mark], blank))):
         return text
+    if mark == "." and not amount and name in wanted.coded and len(text) <= _FEW:
+        return text  # A few values, such as $5 and $10, are names.
     thousands = "." if mark == "," else ","
     signs = [sign for sign in _CURRENCY[1:-1] if _any(pc.match_substring(trimmed, sign))]
     # Amounts in two currencies cannot be compared, so they stay text.

@@ -50,7 +50,7 @@ def _fault(name: str, error: Exception) -> InputError:
         return InputError(f"{name} does not exist")
     if isinstance(error, PermissionError):
         return InputError(f"there is no permission to read {name}")
-    if number in errno.errorcode:
+    if number is not None and number in errno.errorcode:
         return InputError(f"cannot read {name}: {errno.errorcode[number]}")
     return InputError(
         f"{name} is damaged, cut short or not what its name says: save it again, or give its true "

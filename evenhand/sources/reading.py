@@ -14,7 +14,12 @@ from evenhand.sources.secrets import from_environment
 from evenhand.sources.wanted import Wanted
 
 # These describe the main file only: a joined one is read unaided.
-_MAIN_ONLY = {"data_format": None, "delimiter": None, "header_row": None, "skip_rows": []}
+_MAIN_ONLY: dict[str, Any] = {
+    "data_format": None,
+    "delimiter": None,
+    "header_row": None,
+    "skip_rows": [],
+}
 
 
 def read_table(

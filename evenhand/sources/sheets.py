@@ -106,7 +106,7 @@ class Sheet:
         usual = Counter(map(len, body)).most_common(1)
         width = len(header)
         if usual and not any(filled(row[width:]) for row in body if len(row) == usual[0][0]):
-            width = max(width, usual[0][0])
+            width = max(width, min(usual[0][0], MAX_COLUMNS))
         return cls(source, header, wanted, marks, width)
 
     @cached_property

@@ -146,6 +146,7 @@ def test_a_total_row_needs_a_decision(content, roles, place, tmp_path):
 
 def test_values_that_only_resemble_furniture_are_people(tmp_path):
     assert len(read(saved(tmp_path, "g,d\nTotal,1\nPartial,0\nTotal,0\n")).frame) == 3
+    assert cells(read(saved(tmp_path, "g,d\n$5,1\n$10,0\n")), "g") == ["$5", "$10"]
     path = saved(tmp_path, "g,hired\na,hired\n,hired\nb,no\n")
     assert cells(read(path, decision="hired"), "g") == ["a", None, "b"]
     assert cells(read(saved(tmp_path, 'g,d\n"1,2",1\n"1,3",0\n1,0\n')), "g") == ["1,2", "1,3", "1"]

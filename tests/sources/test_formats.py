@@ -98,6 +98,12 @@ def test_a_narrow_score_on_the_threshold_is_selected():
     assert (from_frame(frame, settings).frame["s"] >= 0.7).tolist() == [True, False]
 
 
+def test_rare_types_keep_the_names_of_their_groups():
+    for column in (pl.Series([0.1, 2], dtype=pl.Float32), pl.Series([0, 2**70], dtype=pl.Int128)):
+        groups = evenhand.audit(pl.DataFrame({"g": column, "d": [1, 0]}), **TINY).tables["groups"]
+        assert set(groups["group"]) in ({"all", "0.1", "2"}, {"all", "0", str(2**70)})
+
+
 def test_a_frame_is_neither_changed_nor_copied():
     frame = loans().set_index("sex").rename(columns=str.upper)
     before = frame.copy()
