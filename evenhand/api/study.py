@@ -17,6 +17,7 @@ from evenhand.core.decoding import decode
 from evenhand.core.reading import Reading, admit
 from evenhand.core.section import Finding, Section
 from evenhand.core.table import Table
+from evenhand.core.tidy import gaps_table, groups_table
 from evenhand.errors import InputError
 from evenhand.models.failure import ModelError
 from evenhand.models.scoring import is_own, with_model_features, with_model_provenance
@@ -100,7 +101,11 @@ def before_training(reading: Reading, settings: Settings) -> Case:
 
 def stopped(untrained: Case, error: ModelError) -> Case:
     finding = Finding("model-failed", "warning", f"The study stopped: {error.stored}.")
-    failure = Section("train", "The model", findings=[finding], not_run=error.stored, failed=True)
+    # Every result has these two tables. With no decisions, they are empty.
+    tables = {"groups": groups_table([untrained.judgement.overall]).head(0), "gaps": gaps_table([])}
+    failure = Section(
+        "train", "The model", [], tables, [finding], not_run=error.stored, failed=True
+    )
     return replace(untrained, earlier=untrained.earlier | {failure.key: failure})
 
 

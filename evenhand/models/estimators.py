@@ -22,6 +22,8 @@ from evenhand.settings.modelling import BUILT_IN
 _COLUMN_READERS = {
     *("ColumnTransformer", "FunctionTransformer"),
     *("OneHotEncoder", "OrdinalEncoder", "TargetEncoder"),
+    # An encoder in front of it would learn from the rows, outside its privacy budget.
+    "PrivateLogisticRegression",
 }
 
 
@@ -102,5 +104,5 @@ def _reads_columns(estimator: Any) -> bool:
     return any(
         type(part).__name__ in _COLUMN_READERS
         or (hasattr(part, "transform") and not type(part).__module__.startswith("sklearn."))
-        for part in estimator.get_params().values()
+        for part in (estimator, *estimator.get_params().values())
     )

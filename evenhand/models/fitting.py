@@ -41,7 +41,7 @@ def fit(
     `weight` includes `count`. With no `count` given, weights that are whole numbers are counts.
     """
     usable = label != BLANK if weight is None else (label != BLANK) & (weight > 0)
-    rows = np.flatnonzero(usable)
+    rows: Ints = np.flatnonzero(usable)
     if len(rows) == 0 or np.ptp(label[rows]) == 0:
         raise ModelError(
             f"the model cannot be fitted: its {len(rows):,} training rows need both positive and "

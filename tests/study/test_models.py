@@ -20,6 +20,7 @@ import evenhand
 from evenhand import InputError
 from evenhand.models.encoding import Encoder
 from evenhand.models.files import save_model
+from evenhand.models.private import PrivateLogisticRegression
 from evenhand.settings import Settings
 from evenhand.settings.modelling import BUILT_IN
 from tests.support import one
@@ -142,6 +143,14 @@ def test_weights_steer_the_fit_whatever_their_unit(people, trained):
         trained(people.assign(w=weight), weight="w", model=KNeighborsClassifier())
 
 
+def test_a_private_model_gets_no_encoder_fitted_on_the_rows(people, trained):
+    declared = {"bounds": {"income": (0, 100)}, "categories": {"job": ["clerk", "pilot"]}}
+    model = PrivateLogisticRegression(100, **declared)
+    case = trained(people, model=model, features=["income", "job"])
+    assert case.model.encoder is None
+    assert case.judgement.overall.metrics["accuracy"].value[0] > 0.7
+
+
 def test_a_factory_is_found_beside_the_settings_file(people, tmp_path, usual):
     people.to_csv(tmp_path / "people.csv", index=False)
     (tmp_path / "mine.py").write_text(
@@ -180,7 +189,7 @@ def test_a_model_that_cannot_be_fitted_keeps_what_had_finished(people, usual):
     partial = caught.value.result
     assert one(partial.tables["representation"], group="b")["population_share"] == 0.5
     assert partial.verdict == "inconclusive"
-    assert "groups" not in partial.tables
+    assert partial.tables["groups"].empty
     assert "Fussy cannot be fitted" in partial.to_html()
     assert "Ada" not in partial.to_json() + caught.value.stored
 
