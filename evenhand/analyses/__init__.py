@@ -26,6 +26,8 @@ class Analysis:
     """The name of its module and of its section."""
     title: str
     needs: tuple[Need, ...] = ()
+    by_row: Callable[[Case], object] = lambda case: False
+    """Whether it looks at single rows. Of a table read in batches, it then gets a sample."""
 
     def lacking(self, case: Case) -> Section | None:
         """The section that says what it needs, when the case does not have that."""
@@ -56,14 +58,19 @@ STRATA: Need = (
     lambda case: case.settings.strata or case.settings.controls,
 )
 
+
+def always(case: Case) -> bool:
+    return True
+
+
 ANALYSES = (
     Analysis("gaps", "Gaps between groups"),
     Analysis("rates", "Each group's rates"),
     Analysis("reference", "Against a reference group", (setting("reference", "a group"),)),
     Analysis("profiles", "Hiring and lending tables", (setting("profile", "a profile"),)),
     Analysis("rules", "Hard rules"),
-    Analysis("strata", "Like with like", (STRATA,)),
-    Analysis("slices", "Slices nobody named", (setting("search", "columns to search"),)),
+    Analysis("strata", "Like with like", (STRATA,), lambda case: case.settings.controls),
+    Analysis("slices", "Slices nobody named", (setting("search", "columns to search"),), always),
     Analysis("representation", "Who is missing", (setting("population", "true group sizes"),)),
     Analysis("survivorship", "Whose outcomes are known", (LABEL,)),
     Analysis("coverage", "Training against serving", (MODEL,)),
@@ -73,14 +80,14 @@ ANALYSES = (
     Analysis("recheck", "Re-checked outcomes", (setting("verified_label", "a re-checked sample"),)),
     Analysis("capacity", "Limited capacity", (SCORES, setting("capacity", "a capacity"))),
     Analysis("diagnosis", "Where the gap comes from"),
-    Analysis("scores", "Scores", (SCORES,)),
-    Analysis("tradeoffs", "Why not all at once", (SCORES, LABEL)),
-    Analysis("proxies", "Proxies", (FEATURES,)),
-    Analysis("individual", "Similar people", (FEATURES,)),
+    Analysis("scores", "Scores", (SCORES,), always),
+    Analysis("tradeoffs", "Why not all at once", (SCORES, LABEL), always),
+    Analysis("proxies", "Proxies", (FEATURES,), always),
+    Analysis("individual", "Similar people", (FEATURES,), always),
     Analysis("pooling", "One model for unlike groups", (MODEL,)),
-    Analysis("simpler", "Would something simpler do", (FEATURES, LABEL)),
+    Analysis("simpler", "Would something simpler do", (FEATURES, LABEL), always),
     Analysis("membership", "What the model gives away", (MODEL,)),
-    Analysis("privacy", "The cost of privacy", (FEATURES,)),
+    Analysis("privacy", "The cost of privacy", (FEATURES,), always),
     Analysis("advice", "Whether to use a model"),
     Analysis("rows", "Account of rows"),
 )

@@ -15,7 +15,7 @@ from evenhand.core.metrics import RATES
 from evenhand.core.population import Population
 from evenhand.core.rates import Rates
 from evenhand.core.section import Finding, Section
-from evenhand.core.values import folded
+from evenhand.core.values import group_key
 from evenhand.core.words import about, listed, percent
 from evenhand.errors import InputError, suggest
 
@@ -91,13 +91,13 @@ def run(case: Case) -> Section:
 def _shares(rows: Population, name: str, given: dict[str, float]) -> Shares:
     attribute = rows.attributes[name]
     known = int(attribute.known.sum())
-    groups = {level.casefold(): level for level in attribute.levels[:known]}
-    stated = {folded(group): size for group, size in given.items()}
+    groups = {group_key(level): level for level in attribute.levels[:known]}
+    stated = {group_key(group): size for group, size in given.items()}
     unlisted = [level for key, level in groups.items() if key not in stated]
     for group in given:
-        if folded(group) not in groups and (near := suggest(group, unlisted)):
+        if group_key(group) not in groups and (near := suggest(group, unlisted)):
             raise InputError(f'population names "{group}", which is not a group in "{name}"{near}')
-        groups.setdefault(folded(group), group)
+        groups.setdefault(group_key(group), group)
     if len(unlisted) == known:
         raise InputError(f'population names none of the groups in "{name}": {listed(unlisted)}')
     size, weight, squares = (

@@ -1,6 +1,7 @@
 """An audit without Prefect or Great Expectations."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from evenhand.api import steps
@@ -10,9 +11,14 @@ from evenhand.core.decisions import require_rule
 from evenhand.core.decoding import decode
 from evenhand.core.reading import admit
 from evenhand.core.section import Section
+from evenhand.core.spread import Spread, on_threads
 from evenhand.core.table import Table
 from evenhand.models.scoring import is_own, with_model_features, with_model_scores
 from evenhand.settings import Settings, load_settings
+from evenhand.sources.batches import TooManyRows
+from evenhand.sources.period import select_period
+from evenhand.sources.reading import read_table
+from evenhand.sources.streaming import can_stream
 
 
 def audit(frame: Any = None, /, *, config: str | None = None, **settings: Any) -> Result:
@@ -36,12 +42,22 @@ def audit_table(table: Table, settings: Settings, extra: Sequence[Section] = ())
     return assemble("audit", steps.analyse(case), gates, extra)
 
 
-def load_decisions(settings: Settings, frame: Any = None) -> tuple[Table, Settings]:
+def load_decisions(
+    settings: Settings, frame: Any = None, spread: Spread = on_threads
+) -> tuple[Table, Settings]:
     """The table to audit, scored by a saved model if the settings name one."""
     if is_own(settings) and not (settings.score or settings.decision):
         settings = with_model_features(settings)
     else:
         require_rule(settings)
+    if frame is None and can_stream(settings):
+        if not settings.dask:
+            with suppress(TooManyRows):
+                table = read_table(settings, most_rows=settings.rows_in_memory)
+                return select_period(table, settings), settings
+        from evenhand.sources.streaming.reading import read_in_batches
+
+        return read_in_batches(settings, spread)
     table, settings = with_model_scores(steps.load(settings, frame), settings)
     require_rule(settings)
     return table, settings

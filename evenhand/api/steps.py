@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 from evenhand.analyses import ANALYSES, Analysis
 from evenhand.case import Case
+from evenhand.core.blocks import Note
 from evenhand.core.checks import Check, Checked, enforce, run_checks
 from evenhand.core.counts import tally
-from evenhand.core.decoding import Decoded
+from evenhand.core.decoding import Decoded, decode
 from evenhand.core.judgement import judge
-from evenhand.core.reading import Reading
+from evenhand.core.reading import Reading, admit
 from evenhand.core.rules import rule_checks
+from evenhand.core.section import Section
 from evenhand.core.sizes import size_checks
 from evenhand.core.table import Table
 from evenhand.errors import InputError
 from evenhand.settings import Settings
+from evenhand.settings.scale import REPEATS
 from evenhand.sources.period import select_period
 from evenhand.sources.reading import from_frame, read_table
 
@@ -70,5 +73,26 @@ def check_subgroups(case: Case) -> list[Checked]:
 def analyse(case: Case, analyses: Sequence[Analysis] = ANALYSES) -> Case:
     """The case, with a further section in `earlier` for each analysis."""
     for analysis in analyses:
-        case = replace(case, earlier=case.earlier | {analysis.key: analysis.run(case)})
+        sampled = case.reading.table.sample and analysis.by_row(case) and not analysis.lacking(case)
+        section = _on_sample(analysis, case) if sampled else analysis.run(case)
+        case = replace(case, earlier=case.earlier | {analysis.key: section})
     return case
+
+
+def _on_sample(analysis: Analysis, case: Case) -> Section:
+    """Groups and decisions mean in the sample what they mean in the whole table."""
+    sample, settings, rows = case.reading.table.sample, case.settings, case.population
+    assert sample is not None
+    same: dict[str, Any] = {"bins": settings.bins | case.reading.edges, "capacity": []}
+    same |= {"count": None} if settings.count == REPEATS else {}
+    if rows.score is not None and settings.decision is None and settings.threshold is None:
+        same["threshold"] = float(rows.score[rows.decision > 0].min(initial=rows.score.max() + 1))
+    decoded = decode(sample, settings.model_copy(update=same))
+    if not all(result.passed for result in run_checks(SCHEMA, decoded.checks)):
+        return Section(analysis.key, analysis.title, not_run="needs more rows (rows_in_memory)")
+    part = replace(measure(admit(decoded), decoded.settings), spread=case.spread)
+    section = analysis.run(part)
+    words = f"a random sample of {part.population.people:,} of the {rows.people:,} rows"
+    findings = [replace(f, text=f"{f.text} This is from {words}.") for f in section.findings]
+    note = Note(f"From {words} (seed {settings.seed}); counts of people are the sample's.")
+    return replace(section, blocks=[note, *section.blocks], findings=findings)

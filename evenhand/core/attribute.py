@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from evenhand.core.arrays import Bools, Floats, Ints
-from evenhand.core.values import folded
+from evenhand.core.values import group_key
 from evenhand.core.words import listed
 from evenhand.errors import InputError, suggest
 
@@ -46,9 +46,9 @@ class Attribute:
 
 
 def level_code(attribute: str, levels: Sequence[str], group: str, setting: str) -> int:
-    wanted = folded(group)
+    wanted = group_key(group)
     for code, level in enumerate(levels):
-        if level.casefold() == wanted and level != UNKNOWN:
+        if group_key(level) == wanted and level != UNKNOWN:
             return code
     near = suggest(group, levels) or f": it has {listed(levels, 10)}"
     raise InputError(f'{setting} names "{group}", which is not a group in "{attribute}"{near}')

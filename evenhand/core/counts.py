@@ -9,6 +9,7 @@ import numpy as np
 from evenhand.core.arrays import Floats, Ints
 from evenhand.core.attribute import ALL, UNKNOWN, Attribute, combine, cross
 from evenhand.core.population import Population
+from evenhand.core.values import group_key
 
 # An outcome is 2 × (0 negative, 1 positive, 2 no label) + selected.
 TN, FP, FN, TP, UNLABELLED_PASSED, UNLABELLED_SELECTED = range(6)
@@ -140,11 +141,11 @@ def _gathered(
 
 def _joined(first: Attribute, second: Attribute) -> Attribute:
     """Both sets of cells under one list of levels, matched as spellings are within a table."""
-    names = {level.casefold(): level for level in reversed((*first.levels, *second.levels))}
-    keys = dict.fromkeys(level.casefold() for level in (*first.levels, *second.levels))
+    names = {group_key(level): level for level in reversed((*first.levels, *second.levels))}
+    keys = dict.fromkeys(group_key(level) for level in (*first.levels, *second.levels))
     position = {key: place for place, key in enumerate(sorted(keys, key=UNKNOWN.__eq__))}
     codes = [
-        np.array([position[level.casefold()] for level in part.levels], dtype=np.intp)[part.codes]
+        np.array([position[group_key(level)] for level in part.levels], dtype=np.intp)[part.codes]
         for part in (first, second)
     ]
     return Attribute(first.name, tuple(names[key] for key in position), np.concatenate(codes))

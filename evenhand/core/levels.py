@@ -12,7 +12,7 @@ from pandas.api.types import is_numeric_dtype
 from evenhand.core.arrays import Bools, Floats, Ints
 from evenhand.core.attribute import UNKNOWN, Attribute
 from evenhand.core.bins import bin_codes, bin_names, quantile_edges
-from evenhand.core.values import as_numbers, blank_keys, distinct, holders, spelling
+from evenhand.core.values import as_numbers, distinct, group_key, holders, spelling
 from evenhand.errors import InputError
 from evenhand.settings import Settings
 
@@ -98,12 +98,12 @@ def _spelt(
             f'column "{name}" has {len(used):,} different values, past the limit of '
             f"{MAX_LEVELS:,}: if it identifies people, it cannot define groups"
         )
-    blanks = blank_keys([*settings.missing, UNKNOWN])
+    blanks = set(map(group_key, ["", UNKNOWN, *settings.missing]))
     spellings: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     members: dict[str, list[int]] = defaultdict(list)
     for index, value in zip(used.tolist(), values.take(used).tolist(), strict=True):
         text = spelling(value)
-        if (key := text.casefold()) not in blanks:
+        if (key := group_key(text)) not in blanks:
             spellings[key][text] += sizes[index]
             members[key].append(index)
     _refuse_identifier(name, [sum(ways.values()) for ways in spellings.values()], settings)

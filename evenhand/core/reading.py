@@ -95,7 +95,7 @@ def _notes(decoded: Decoded) -> list[Finding]:
     for name, grouping in decoded.groupings.items():
         if respelt := grouping.respelt:
             names = listed(respelt)
-            text = f"In {name}, spellings that differ in case or spacing are one group: {names}."
+            text = f"In {name}, some groups were spelt in several ways, and are merged: {names}."
             notes.append(Finding("spellings-merged", "note", text, attribute=name))
         if grouping.edges and name not in settings.bins:
             text = f"{name} has many numeric values, so it is cut at its quartiles."

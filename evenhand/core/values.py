@@ -30,7 +30,13 @@ def spelling(value: object) -> str:
 
 def folded(value: object) -> str:
     """The form in which two cells that mean the same are equal."""
-    return spelling(value).casefold()
+    return spelling(unicodedata.normalize("NFKC", spelling(value))).casefold()
+
+
+def group_key(value: object) -> str:
+    """Like `folded`, and a word's closing full stop makes no difference: `Male.` is Male."""
+    key = folded(value)
+    return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
 
 
 def truth_folded(value: object) -> str:
@@ -82,7 +88,7 @@ def as_numbers(column: "pd.Series[Any]", missing: Sequence[object] = ()) -> Floa
 
 
 def _parsed(cells: "pd.Series[str]", missing: Sequence[object]) -> Floats:
-    text = cells.str.strip().str.lower().str.replace("−", "-")
+    text = cells.str.normalize("NFKC").str.strip().str.lower().str.replace("−", "-")
     blank = text.isin(blank_keys(missing)).to_numpy()
     # Moving the exponent reads 7% as exactly the number that 0.07 is.
     text = text.str.replace(rf"^({_NUMBER})\s?%$", r"\1e-2", regex=True)

@@ -52,8 +52,8 @@ def skipped(case: Case, limited: Population, sites: Ints | None) -> tuple[list[F
             text = (
                 f"By {name}, at a capacity of {settings.capacity[0]}, {metric_words(metric)} is "
                 f"{percent(served.value[code])} for {rates.levels[code]} and "
-                f"{percent(rest.value[code])} for the rest. The limit itself widens that: it {verb} "
-                f"about {about(lost)} more of them than it would at the others' rate."
+                f"{percent(rest.value[code])} for the rest. The limit itself widens that: it "
+                f"{verb} about {about(lost)} more of them than it would at the others' rate."
             )
             step = "Compare the other ways of sharing the same capacity."
             findings.append(

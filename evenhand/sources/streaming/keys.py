@@ -1,0 +1,51 @@
+"""What makes two rows alike enough to be counted together."""
+
+import numpy as np
+import pandas as pd
+
+from evenhand.core.arrays import Ints
+from evenhand.core.bins import bin_codes
+from evenhand.core.levels import MAX_LEVELS
+from evenhand.core.table import Table
+from evenhand.core.values import as_numbers, distinct
+from evenhand.errors import InputError
+from evenhand.settings import Settings
+from evenhand.sources import clock
+from evenhand.sources.period import day_edge, turning_points
+
+MANY_DATES = 5_000
+
+
+def key_codes(table: Table, name: str, settings: Settings) -> Ints:
+    """Equal codes for cells that the audit cannot tell apart. The first of them stands for all."""
+    column = table.frame[name]
+    codes, values = distinct(column)
+    if name == settings.time and len(values) > MANY_DATES:
+        return _days(table, name, settings)
+    if len(values) > MAX_LEVELS and name in settings.groups:
+        if not (edges := settings.bins.get(name)):
+            raise InputError(
+                f'column "{name}" has over {MAX_LEVELS:,} different values, in a table that is '
+                f"read in batches: if they are amounts, give their edges, as in --bins {name}=25,45"
+            )
+        numbers = as_numbers(pd.Series(values), settings.missing)
+        apart = len(edges) + 1 + np.cumsum(~np.isfinite(numbers))
+        merged = np.where(np.isfinite(numbers), bin_codes(numbers, edges) + 1, apart)
+        return np.append(merged, 0)[codes]
+    return np.add(codes, 1, dtype=np.intp)
+
+
+def _days(table: Table, name: str, settings: Settings) -> Ints:
+    """Moments of one day are alike, unless the window or the outcome delay ends between them."""
+    from evenhand.sources.dates import read_times
+
+    times = read_times(table, name, settings).dt.tz_localize(None).to_numpy()
+    dated = ~np.isnat(times)
+    day, hour = np.divmod(clock.on_the_wall(times, settings.timezone), clock.DAY)
+    # History begins its days at the window's time of day.
+    key = 3 * day + (hour > 0) + (hour >= max(day_edge(settings), 1))
+    for moment in turning_points(settings):
+        key = 3 * key + (times > moment) + (times >= moment)
+    codes = np.zeros(len(times), dtype=np.intp)
+    codes[dated] = pd.factorize(key[dated])[0] + 1
+    return codes
