@@ -6,7 +6,7 @@ import numpy as np
 
 from evenhand.core.metrics import metric_words
 from evenhand.core.section import Finding, Level
-from evenhand.core.words import counted, listed, percent, points
+from evenhand.core.words import listed, percent, points
 from evenhand.mitigations import effects
 from evenhand.mitigations.attempt import Outcome
 from evenhand.mitigations.comparison import Comparison, Contest
@@ -53,7 +53,7 @@ def advice(contest: Contest) -> Finding:
     if contest.unjudged or np.isnan([unfixed.when_choosing.gap, unfixed.when_reporting.gap]).any():
         why = "these rows can give no verdict"
         if not contest.unjudged:
-            why = "fewer than two groups have enough held-out rows to measure the gap"
+            why = "fewer than two groups have enough held-out rows of the kind that this gap needs"
         return finding("no-fix", "inconclusive", f"no fix can be recommended: {why}.")
     if contest.need == "unproven":
         text = (
@@ -63,11 +63,11 @@ def advice(contest: Contest) -> Finding:
         return finding("no-fix", "inconclusive", text, "Add rows before changing the system.")
     if chosen is None:
         text = "no method meets the limits on the rows set aside for choosing."
-        if barred := [o for o in contest.outcomes if _barred(o, contest)]:
-            text = (
-                f"no method that the profile allows meets the limits: the "
-                f"{counted(len(barred), 'one')} that did would use the group to decide."
-            )
+        if any(o.blanket and o.when_choosing.meets for o in contest.outcomes):
+            text = f"{text[:-1]}, except by doing little better than treating everyone alike."
+        if any(_barred(outcome, contest) for outcome in contest.outcomes):
+            text = "no method that the profile allows meets the limits: any that do would use the "
+            text += "group to decide."
         if nearest := contest.nearest:
             text += f" The nearest is {_named(nearest)}. {_effect(nearest, contest)}"
         return finding("no-fix", "warning", text, _why_none(contest))
@@ -84,9 +84,11 @@ def advice(contest: Contest) -> Finding:
         gap = f"On the reporting rows its gap is {points(chosen.when_reporting.gap)}."
         text = f"no fix is recommended: the system met the limits on the other rows. {gap} {proof}"
         return finding("fix-not-needed", level, text)
-    text = f"the simplest fix that met the limits is {_named(chosen)}."
+    text = f"the simplest fix that met the limits when choosing is {_named(chosen)}."
     step = None
-    if chosen.uses_group:
+    if not chosen.when_reporting.meets:
+        step = f"Do not adopt the fix on this evidence. {_why_none(contest)}"
+    elif chosen.uses_group:
         step = (
             "Check that you may decide by group, as this fix does: US hiring and credit law bar it."
         )
@@ -110,10 +112,10 @@ def _why_none(contest: Contest) -> str:
     for metric, band in bands.items():
         low, high = rates.metrics[metric].interval()
         widths = np.where(rates.in_gap, np.nan_to_num(high - low), 0)
-        if widths.max() / 2 > band.gap:
+        if widths.max() > band.gap:
             return (
                 f"{rates.levels[int(widths.argmax())]} has so few held-out cases that chance "
-                f"moves its {metric_words(metric)} by more than the limit: add rows or merge it."
+                f"alone can open a {metric_words(metric)} gap this wide: add rows or merge groups."
             )
     return "Try other features, another constraint or a wider tolerance."
 

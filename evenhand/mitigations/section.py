@@ -24,7 +24,7 @@ MARKS = {
     "uses_group": "uses the group",
     "randomised": "by lot",
     "levels_down": "levels down",
-    "blanket": "no better than treating all alike",
+    "blanket": "little better than treating all alike",
 }
 
 

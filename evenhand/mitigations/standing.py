@@ -157,9 +157,9 @@ def need_for_fixes(parts: Parts, columns: tuple[str, ...], wanted: list[Goal]) -
 
 
 def is_blanket(found: Standing, unfixed: Standing) -> bool:
-    """Whether it closes the gap by giving up: it treats nearly all alike, or does no better."""
+    """Whether it closes the gap by giving up: it treats nearly all alike, or does little better."""
     nearly_all = min(
         found.selected - unfixed.selected / 10, 1 - found.selected - (1 - unfixed.selected) / 10
     )
     lead = unfixed.blanket_cost - unfixed.cost
-    return nearly_all < 0 or (lead > 0 and unfixed.blanket_cost - found.cost < lead / 10)
+    return nearly_all < 0 or (lead > 0 and unfixed.blanket_cost - found.cost < lead / 3)
