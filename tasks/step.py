@@ -74,7 +74,8 @@ def _task(
             return function(*args, **kwargs)
         except Exception as error:
             failure = redacted(error)
-        raise failure
+        # A task called from an `except` block would otherwise log the error being handled.
+        raise failure from None
 
     return Task(
         guarded,

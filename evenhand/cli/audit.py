@@ -33,9 +33,10 @@ def run(options: Namespace) -> int:
 
 def _quick(settings: Settings, options: Namespace) -> int:
     from evenhand.api.audit import run_audit
+    from evenhand.history.changes import checks_changed
     from evenhand.history.store import save_run
 
-    result = run_audit(settings)
+    result = run_audit(settings, extra=checks_changed(options.out, settings, "audit"))
     show(result, save_run(options.out, result), options)
     return exit_status(BREACH) if settings.fails(result.verdict) else 0
 

@@ -203,7 +203,9 @@ def test_each_audience_is_told_once_for_each_change(audit, api, tmp_path):
 
 def test_a_window_with_no_rows_is_stale_data(audit, api, tmp_path):
     with webhook() as hook:
-        notify = api.add_block("slack-webhook", "stale", url=hook.url)
+        notify = api.add_block(
+            "mattermost-webhook", "stale", hostname="127.0.0.1", port=hook.server_port, token="t"
+        )
         config = write_audit(tmp_path, "dry", decisions(), time="day", window="7d", notify=notify)
         assert [audit(config, as_of=day).name for day in ("2024-03-01", "2024-03-08")] == [
             "NoRows"

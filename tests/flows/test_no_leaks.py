@@ -31,7 +31,12 @@ with launcher("audit", argparse.Namespace(config=None, out=pathlib.Path(out))):
         gaps.run = {"bug": quoting, "job": in_a_job}.get(name, sound)
         chosen = study_flow if name.startswith("study") else audit_flow
         overrides = {"data": "https://me:MARKER@127.0.0.1/a.csv"} if name == "url" else None
-        if name == "subflow":
+        if name == "handling":
+            try:
+                float("MARK" + "ER")
+            except ValueError:
+                state = chosen(config, out, return_state=True)
+        elif name == "subflow":
             state = flow(lambda: audit_flow(config, out), name="users-own")(return_state=True)
         else:
             state = chosen(config, out, overrides, return_state=True)
@@ -107,6 +112,7 @@ def test_no_cell_is_stored(tmp_path):
         "bug": (marked(), {"id": "person"}, "Failed"),
         "job": (marked(), {"id": "person"}, "Failed"),
         "url": (marked(), {"retry_delays": []}, "BadInput"),
+        "handling": (spoilt("repaid"), {}, "GateFailed"),
         "subflow": (spoilt("repaid"), {}, "Failed"),
         "study": (marked(), studied | {"id": "person"}, "Completed"),
         "study-model": (marked(), studied | {"model": "model.py:Model"}, "BadInput"),
@@ -134,7 +140,10 @@ def test_no_database_password_is_stored(postgres_url, tmp_path):
         "block": {"database_url_secret": "warehouse"},
         "no-block": {"database_url_secret": "absent"},
         "refused": {"database_url_env": "WRONG_URL"},
-        "cast": {"database_url_env": "RIGHT_URL", "query": "select note::int from leak_test"},
+        "cast": {
+            "database_url_env": "RIGHT_URL",
+            "query": "select repaid, approved, note::int as region from leak_test",
+        },
     }
     configs = [write_audit(tmp_path, name, **common | how) for name, how in cases.items()]
     secrets = [right.password, "WRONGPASSWORD", "MARKER"]

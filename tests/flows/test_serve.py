@@ -1,10 +1,12 @@
 """`evenhand serve` and `evenhand trigger`, on the real server that `serve` starts."""
 
+import shutil
 from itertools import pairwise
 from types import SimpleNamespace
 
 import httpx
 import pytest
+from playwright.sync_api import sync_playwright
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -21,6 +23,7 @@ from tests.flows.harness import (
     webhook,
     write_audit,
 )
+from tests.support import need
 
 pytestmark = pytest.mark.slow
 
@@ -89,6 +92,9 @@ def test_trigger_exits_with_the_status_of_the_audit(served, tmp_path):
     outside = trigger("edited", "--data", tmp_path / "private.csv")
     assert outside.returncode == 2
     assert "allowed_data" in outside.stderr
+    signed = trigger("edited", "--data", "memory://me:PASSWORD@lake/a.csv")
+    assert signed.returncode == 2
+    assert "PASSWORD" not in signed.stderr + str(served.api.post("flow_runs/filter", {}))
     misspelt = trigger("editted")
     assert misspelt.returncode == 2
     assert 'did you mean "edited"' in misspelt.stderr
@@ -118,6 +124,31 @@ def test_late_runs_cover_their_own_windows_in_turn_and_alert_once(served):
     assert "south" in alert["text"]
     assert any(run_id in alert["url"] for run_id in started)
     assert until(lambda: served.api.events("weekly")) == ["evenhand.alert"]
+
+
+def test_a_runs_report_can_be_read_in_the_ui(served):
+    need(chromium := shutil.which("chromium"), "Chromium is not installed")
+    ui, outside = served.api.url.removesuffix("/api"), []
+
+    def keep_local(route):
+        if route.request.url.startswith(f"{ui}/"):
+            route.continue_()
+        else:
+            outside.append(route.request.url)
+            route.abort()
+
+    ended = served.api.ended_runs("upstream") or [
+        served.api.ended(served.api.start("audit/upstream"))
+    ]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.set_default_timeout(PATIENCE * 1000)
+        page.route("**/*", keep_local)
+        page.goto(f"{ui}/runs/flow-run/{ended[0]['id']}?tab=Artifacts")
+        page.get_by_role("link").filter(has_text="upstream-report").click()
+        page.get_by_role("heading", name="What matters most").wait_for()
+        assert "recall is" in page.inner_text("body")
+    assert outside == []
 
 
 def test_a_settings_file_that_stops_loading_is_still_reported(served):
