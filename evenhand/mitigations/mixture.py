@@ -94,7 +94,7 @@ class _Programme:
             return self.minimise(sparse.vstack(rows), np.concatenate(limits))
 
         precisions = [curve.rate("precision") for curve in self.curves]
-        low = float(band.bottom(np.max([np.nanmin(rates) for rates in precisions])))
+        low = float(band.bottom(np.array([np.nanmin(rates) for rates in precisions])).max())
         high = min(np.nanmax(rates) for rates in precisions)
         best, centre = None, 0.0
         for _ in range(2 if low <= high else 0):
