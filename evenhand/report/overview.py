@@ -25,10 +25,10 @@ MOST_LEADING, MOST_UNSETTLED, MOST_STEPS, MOST_ALIKE = 4, 2, 3, 3
 def overview(record: Record) -> Page:
     answering = ANSWERS.get(record.kind)
     sections = [
-        replace(section, findings=[f for f in record.findings if getattr(f, "section", None) == section.key])
+        replace(section, findings=[f for f in record.findings if f.section == section.key])
         for section in sorted(record.sections, key=lambda section: section.key != answering)
     ]
-    answers = [f for f in record.findings if answering and getattr(f, "section", None) == answering]
+    answers = [f for f in record.findings if answering and f.section == answering]
     leading = _leading(record, answers)
     unsettled = [f for f in record.findings if f.level == "inconclusive" and f not in answers[:1]]
     unsettled = [f for f in unsettled if f not in leading][:MOST_UNSETTLED]
@@ -61,7 +61,7 @@ def _leading(record: Record, answers: list[Finding]) -> list[Finding]:
     chosen, seen = answers[1:MOST_LEADING], Counter[str]()
     for finding in record.findings:
         seen[finding.code] += 1
-        grave = finding.level in ("breach", "warning") and getattr(finding, "section", None) not in simulated
+        grave = finding.level in ("breach", "warning") and finding.section not in simulated
         if grave and finding not in answers and seen[finding.code] <= MOST_ALIKE:
             chosen.append(finding)
     return chosen[:MOST_LEADING]
