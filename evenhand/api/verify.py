@@ -87,11 +87,7 @@ def _settings(stored: Record, data: str | None) -> Settings:
         overrides["as_of"] = stored.settings["as_of"] or period["end"]
     if data is not None:
         overrides["data"] = data
-    usual = Settings().stored()
-    given = {
-        name: v for name, v in stored.settings.items() if name not in usual or v != usual[name]
-    }
-    return load_settings(None, given | overrides)
+    return load_settings(None, stored.settings | overrides)
 
 
 def _recomputed(stored: Record, settings: Settings, frame: Any) -> Record:
