@@ -12,8 +12,9 @@ from inspect import signature
 from typing import Any, ParamSpec
 
 from prefect import Flow
+from prefect.client.schemas.objects import State
 from prefect.runtime import flow_run
-from prefect.states import Completed, Failed, State
+from prefect.states import Completed, Failed
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from evenhand import __version__
@@ -86,9 +87,9 @@ def task_runner() -> TaskRunner[Any]:
 def begin(settings: Settings) -> Settings:
     """Says what the run is about, and waits until no other run of that name is under way."""
     run = _run.get()
-    if run.settings is None:
+    first, run.settings = run.settings is None, settings
+    if first:
         run.held.enter_context(only_run(run.out, settings.title))
-    run.settings = settings
     return settings
 
 

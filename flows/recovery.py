@@ -10,7 +10,7 @@ from prefect import get_client
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.filters import FlowRunFilter
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.states import Crashed, Scheduled
 
@@ -59,7 +59,7 @@ async def recover(service: Service, deployment_id: UUID) -> None:
 async def _release_abandoned(deployment_id: UUID) -> None:
     async with get_client() as client:
         for run in await runs_of(client, [deployment_id], [*_UNDER_WAY, "CANCELLING"], {}):
-            crashed = Crashed(message="The process that served this run was killed.")
+            crashed: State[None] = Crashed(message="The process that served this run was killed.")
             await client.set_flow_run_state(run.id, crashed, force=True)
             await asyncio.to_thread(report_crash, None, run, crashed)
             if run.run_count < MOST_TRIES and run.state and not run.state.is_cancelling():
@@ -70,5 +70,7 @@ async def _release_abandoned(deployment_id: UUID) -> None:
 
 
 async def _requeue(client: PrefectClient, run: FlowRun) -> None:
-    again = Scheduled(scheduled_time=run.expected_start_time, message="Cut short: queued again.")
+    again: State[None] = Scheduled(
+        scheduled_time=run.expected_start_time, message="Cut short: queued again."
+    )
     await client.set_flow_run_state(run.id, again, force=True)

@@ -10,9 +10,8 @@ from typing import Any
 
 import psutil
 from prefect import get_client
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
-from prefect.states import State
 from prefect.utilities.urls import url_for
 
 from evenhand import flows

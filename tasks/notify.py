@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from prefect.blocks.abstract import NotificationBlock
 from prefect.blocks.core import Block
@@ -64,7 +65,8 @@ def _send(audience: str, name: str, link: str | None, change: Change) -> None:
         resource = {"prefect.resource.id": f"evenhand.{name}", "prefect.resource.name": name}
         emit_event(event, resource, payload=payload)
     elif isinstance(block := load_block(audience), Webhook):
-        run_coro_as_sync(block.call(payload)).raise_for_status()
+        answer: Any = run_coro_as_sync(block.call(payload))
+        answer.raise_for_status()
     else:
         with block.raise_on_failure():
             body = "\n".join(filter(None, [change.text, link]))

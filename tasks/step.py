@@ -7,8 +7,8 @@ from typing import Any, ParamSpec, TypeVar
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
 from prefect.futures import as_completed
-from prefect.states import State
 from prefect.utilities.annotations import opaque
 
 from evenhand.errors import SourceUnavailable

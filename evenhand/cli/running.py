@@ -20,7 +20,7 @@ from evenhand.flows.imports import bulk_imports
 from evenhand.flows.server import ServerFailed, connected, starting
 
 if TYPE_CHECKING:
-    from prefect.states import State
+    from prefect.client.schemas.objects import State
 
     from evenhand.core.record import Record
 

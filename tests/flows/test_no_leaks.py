@@ -134,6 +134,7 @@ def test_no_database_password_is_stored(postgres_url, tmp_path):
     engine.dispose()
     right = make_url(postgres_url)
     wrong = right.set(password="WRONGPASSWORD").render_as_string(hide_password=False)
+    casting = "select repaid, approved, note::int as region from leak_test"
     common = {"query": "select * from leak_test", "retry_delays": [0]}
     cases = {
         "env": {"database_url_env": "RIGHT_URL"},
@@ -142,7 +143,7 @@ def test_no_database_password_is_stored(postgres_url, tmp_path):
         "refused": {"database_url_env": "WRONG_URL"},
         "cast": {
             "database_url_env": "RIGHT_URL",
-            "query": "select repaid, approved, note::int as region from leak_test",
+            "query": casting,
         },
     }
     configs = [write_audit(tmp_path, name, **common | how) for name, how in cases.items()]
