@@ -7,7 +7,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from evenhand import InputError
+from evenhand import InputError, study
 from evenhand.models.private import PrivateLinearRegression, PrivateLogisticRegression
 
 BOUNDS = [(0, 10), (-200, 600)]
@@ -64,6 +64,13 @@ def test_values_are_clipped_and_blanks_take_the_middle():
     model = PrivateLinearRegression(1e9, bounds=(0, 1), target_bounds=(0, 10)).fit(x, y)
     assert [model.intercept_, *model.coef_] == pytest.approx([0, 10], abs=1e-3)
     assert model.predict([[7]]) == pytest.approx([10], abs=1e-3)
+
+
+def test_a_study_gives_a_private_model_the_columns_as_they_are():
+    bounds = {"income": (0, 100), "years_in_job": (0, 20)}
+    categories = {"district": ["hillside", "lakeside", "docks", "mills"]}
+    model = PrivateLogisticRegression(5, bounds=bounds, categories=categories)
+    assert study("proxy", model=model, replicates=1).summary["accuracy"] > 0.8
 
 
 def test_categories_and_named_classes():

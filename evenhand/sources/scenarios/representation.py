@@ -34,5 +34,6 @@ SCENARIO = Scenario(
         "features": FEATURES,
         "model": UNSCALED_LOGISTIC,
         "split_column": "split",
+        "focus": {"group": "B"},  # Too few are held out for it to be chosen as the worst served.
     },
 )
