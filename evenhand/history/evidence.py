@@ -158,8 +158,10 @@ def rates_since(
 def _since(rates: Rates, groups: Attribute, metric: str, limit: Limit) -> Since:
     """`rates` holds the groups once for each start. The last group, of all the rest, is dropped."""
     found = rates.metrics[metric]
-    flat = np.nan_to_num(found.value), np.where(rates.in_gap, found.effective, 0), rates.size
-    value, effective, size = (part.reshape(-1, len(groups.levels))[:, :-1] for part in flat)
+    shape = -1, len(groups.levels)
+    value = np.nan_to_num(found.value).reshape(shape)[:, :-1]
+    effective = np.where(rates.in_gap, found.effective, 0).reshape(shape)[:, :-1]
+    size = rates.size.reshape(shape)[:, :-1]
     return Since(groups.name, metric, limit, groups.levels[:-1], value, effective, size)
 
 
