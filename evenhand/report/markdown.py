@@ -46,10 +46,13 @@ def draw_markdown(page: Page) -> str:
 
 def _opening(page: Page) -> Iterator[str]:
     yield f"# {escape_markdown(page.title)}"
-    if page.headline:
+    if page.answer:
+        yield f"**{escape_markdown(page.answer)}**"
+    if page.judged:
         sign = f"{SIGNS[page.verdict]} " if page.verdict else ""
-        yield f"{sign}**{escape_markdown(page.headline)}**"
-    yield from (escape_markdown(text) for text in (page.aside, page.about) if text)
+        yield f"{sign}**{escape_markdown(page.judged)}**"
+    if page.about:
+        yield escape_markdown(page.about)
     if page.facts:
         yield _list([fact.sentence for fact in page.facts])
     if page.leading:

@@ -19,6 +19,10 @@ KICKERS = {
 ANSWERS = {"study": "diagnosis", "mitigate": "mitigations"}
 """The section that answers the question of a run that is not an audit."""
 ACCOUNTS = ("rows", "gate")
+ASKED_FOR = ("impact-ratio", "lowest-impact-ratios", "small-cells", "privacy-cost", "advice")
+"""Findings that answer something the settings asked for, and so always open the page."""
+ECHOES = ("breach-intersections",)
+"""Findings that repeat others, and so come after them."""
 MOST_LEADING, MOST_UNSETTLED, MOST_STEPS, MOST_ALIKE = 4, 2, 3, 3
 
 
@@ -29,9 +33,9 @@ def overview(record: Record) -> Page:
         for section in sorted(record.sections, key=lambda section: section.key != answering)
     ]
     answers = [f for f in record.findings if answering and f.section == answering]
+    answers.sort(key=lambda finding: finding.text != record.summary.get("recommendation"))
     leading = _leading(record, answers)
-    unsettled = [f for f in record.findings if f.level == "inconclusive" and f not in answers[:1]]
-    unsettled = [f for f in unsettled if f not in leading][:MOST_UNSETTLED]
+    unsettled = _unsettled(record, [*answers[:1], *leading])
     opening = [*answers[:1], *leading, *unsettled]
     steps = list(dict.fromkeys(f.next_step for f in opening if f.next_step))
     closing = appendix(record)
@@ -42,9 +46,9 @@ def overview(record: Record) -> Page:
         tables=Tables(record.tables | {k: v for s in closing for k, v in s.tables.items()}),
         kicker=f"{KICKERS[record.kind]} · {record.provenance['time'][:10]}",
         about=_about(record),
-        verdict=None if answers else record.verdict,
-        headline=answers[0].text if answers else headline,
-        aside=f"Audit of the decisions before any change. {headline}" if answers else None,
+        verdict=record.verdict,
+        answer=answers[0].text if answers else None,
+        headline=headline,
         facts=_facts(record),
         leading=leading,
         unsettled=unsettled,
@@ -58,20 +62,33 @@ def overview(record: Record) -> Page:
 def _leading(record: Record, answers: list[Finding]) -> list[Finding]:
     """The run's own answers, then the gravest measured findings, without many of one kind."""
     simulated = {section.key for section in record.sections if section.what_if}
-    chosen, seen = answers[1:MOST_LEADING], Counter[str]()
-    for finding in record.findings:
+    broken = [f for f in record.findings if f.code == "rule-broken"][:MOST_ALIKE]
+    chosen, seen = broken + answers[1:MOST_ALIKE], Counter[str]()
+    for finding in sorted(record.findings, key=lambda finding: finding.code in ECHOES):
         seen[finding.code] += 1
         grave = finding.level in ("breach", "warning") and finding.section not in simulated
-        if grave and finding not in answers and seen[finding.code] <= MOST_ALIKE:
+        if grave and finding not in answers + chosen and seen[finding.code] <= MOST_ALIKE:
             chosen.append(finding)
-    return chosen[:MOST_LEADING]
+    chosen = chosen[:MOST_LEADING]
+    asked = [next((f for f in record.findings if f.code == code), None) for code in ASKED_FOR]
+    return chosen + [finding for finding in asked if finding and finding not in chosen]
+
+
+def _unsettled(record: Record, said: list[Finding]) -> list[Finding]:
+    failed = [
+        Finding("failed", "warning", f"“{section.title}” could not finish: {section.not_run}")
+        for section in record.sections
+        if section.failed
+    ]
+    doubts = [f for f in record.findings if f.level == "inconclusive" or f.code == "small-groups"]
+    return failed + [finding for finding in doubts if finding not in said][:MOST_UNSETTLED]
 
 
 def _about(record: Record) -> str:
     settings, source = record.settings, str(record.provenance["source"])
     source = PurePath(source).name if PurePath(source).is_absolute() else source
-    groups = listed(settings["groups"], 8) + (
-        " and their intersections" * bool(settings["intersections"])
+    groups = listed(
+        settings["groups"] + ["their intersections"] * bool(settings["intersections"]), 8
     )
     if record.kind == "study" or not (settings["decision"] or settings["score"]):
         what = "A model’s decisions"
@@ -85,6 +102,8 @@ def _about(record: Record) -> str:
         sentences.append(
             f"Being selected {', and '.join(meaning + [f'is {effect}'] * bool(effect))}."
         )
+    if period := record.provenance.get("period"):
+        sentences.append(f"Period: {period['words']}.")
     if settings["weight"]:
         sentences.append(f"Rates are weighted by “{settings['weight']}”; head counts are not.")
     return " ".join(sentences)

@@ -32,8 +32,8 @@ class Page:
     verdict: str | None = None
     """`breach`, `inconclusive`, `clear` or `failed`: the tone of the headline."""
     headline: str | None = None
-    aside: str | None = None
-    """A line under the headline."""
+    answer: str | None = None
+    """What a study or a comparison of fixes found. It goes before the headline."""
     facts: list[Fact] = field(default_factory=list)
     leading: list[Finding] = field(default_factory=list)
     """The few findings that open the page."""
@@ -48,6 +48,12 @@ class Page:
         """A page of sections that still hold their tables. `opening` sets any other field."""
         frames = {name: table for section in sections for name, table in section.tables.items()}
         return cls(title, [replace(s, tables={}) for s in sections], Tables(frames), **opening)
+
+    @property
+    def judged(self) -> str | None:
+        """The headline, which beside an answer must say what it is about."""
+        before = "Audit before any change. " if self.answer else ""
+        return self.headline and before + self.headline
 
     @property
     def parts(self) -> dict[str, list[Section]]:

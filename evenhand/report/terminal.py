@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from shlex import quote
 
 from rich.console import Console
 from rich.text import Text
@@ -33,6 +34,9 @@ def print_summary(record: Record, folder: Path | None = None) -> None:
         console.print(Text(f"The report has {counted(len(page.further), 'further finding')}."))
     if folder:
         console.print(Text(f"Report: {visible(folder / 'report.html')}"), soft_wrap=True)
+    if folder and record.summary.get("recommended_file"):
+        command = f"evenhand apply {quote(visible(folder))} DATA OUTPUT"
+        console.print(Text(f"Apply it: {command}"), soft_wrap=True)
 
 
 def print_page(page: Page) -> None:
@@ -50,9 +54,9 @@ def print_page(page: Page) -> None:
 
 
 def _opening(console: Console, page: Page) -> None:
-    _say(console, page.headline or page.title, style=f"bold {STYLES.get(page.verdict or '', '')}")
-    if page.aside:
-        _say(console, page.aside)
+    if page.answer:
+        _say(console, page.answer, style="bold")
+    _say(console, page.judged or page.title, style=f"bold {STYLES.get(page.verdict or '', '')}")
     if page.facts:
         _say(console, f"{page.title}: {'; '.join(fact.sentence for fact in page.facts)}.")
     elif page.about:
@@ -87,8 +91,8 @@ def _table(console: Console, title: str, found: Sheet) -> None:
         return
     table = Table(title=Text(visible(title)), title_justify="left", box=box.SIMPLE_HEAD)
     for heading, is_figure in zip(found.headings, found.figures, strict=True):
-        justify = "right" if is_figure else "left"
-        table.add_column(Text(visible(heading)), justify=justify, overflow="fold")
+        name = Text(visible(heading))
+        table.add_column(name, justify="right" if is_figure else "left", overflow="fold")
     for row in found.rows:
         table.add_row(*(Text(cell.inline, STYLES.get(cell.tone or "", "")) for cell in row))
     (console if console.is_terminal else Console(width=400)).print(table)

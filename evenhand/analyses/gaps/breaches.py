@@ -122,7 +122,7 @@ def _repeated(gaps: list[Gap]) -> Finding:
     names = list(dict.fromkeys(gap.attribute for gap in gaps))
     widest = max(gaps, key=lambda gap: gap.low)
     text = (
-        f"Intersections are in breach too: {listed(names, 3)}. The surest wide gap is "
+        f"Intersections are in breach too: {listed(names, 3)}. One gap is "
         f"{points(widest.gap)} of {metric_words(widest.metric)}, between “{widest.highest}” and "
         f"“{widest.lowest}”."
     )

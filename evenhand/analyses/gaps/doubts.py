@@ -25,7 +25,7 @@ def _undecided(case: Case, gaps: list[Gap]) -> Finding:
     singles = [gap for gap in gaps if gap.attribute in case.settings.groups] or gaps
     first = max(singles, key=lambda gap: gap.low) if singles[0].highest else singles[0]
     text = f"By {first.attribute}, {metric_words(first.metric)} is unsettled: {first.reason}."
-    if _past_limit(first):
+    if _past_limit(first) and first.rows_needed:
         text += f" “{first.highest}” is {points(first.gap)} above “{first.lowest}”."
     if others := [f"{metric_words(g.metric)} by {g.attribute}" for g in gaps if g is not first]:
         names = listed(others) if len(others) < 3 else counted(len(others), "other check")
@@ -51,7 +51,7 @@ def _left_out(case: Case) -> list[Finding]:
     if crossed:
         names.append(f"{counted(crossed, 'group')} in intersections")
     text = (
-        f"Too small to compare, with under {case.settings.gap_size:,} people each: {listed(names)}. "
+        f"Too small to compare, with under {case.settings.gap_size:,} people: {listed(names)}. "
         "The verdict does not vouch for them."
     )
     return [Finding("small-groups", "note", text)]

@@ -15,8 +15,8 @@ from evenhand.core.verdict import under_ratio
 SOURCE = "Uniform Guidelines on Employee Selection Procedures (1978), 29 CFR 1607.4(D)"
 SWAP = Column("one_swap_reverses", "One swap reverses it")
 ABOUT = (
-    "Each group’s rate is divided by the highest group’s, and a ratio strictly under 0.8 is pointed "
-    "out. That is a rule of thumb: a smaller difference can matter when it is significant, and a "
+    "Each group’s rate is divided by the highest group’s, and a ratio under 0.8 is pointed out. "
+    "That is a rule of thumb: a smaller difference can matter when it is significant, and a "
     "larger one may not when the numbers are small."
 )
 SWAP_MEANS = (
@@ -53,7 +53,7 @@ def run(case: Case) -> Section:
         looks += len(tables["impact_strata"])
         caption = (
             "An odds ratio under 1 means lower odds of the favourable decision, like for like. A "
-            "small Breslow–Day p means that the strata disagree, and one ratio does not sum them up."
+            "small Breslow–Day p means that the strata disagree, and no one ratio sums them up."
         )
         title = f"Within each {settings.strata}"
         blocks.append(Grid(title, "impact_strata", STRATA_COLUMNS, caption=caption))

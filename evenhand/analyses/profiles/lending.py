@@ -1,4 +1,4 @@
-"""Fair-lending practice: adverse impact ratios, and standardised differences in scores and prices."""
+"""Fair-lending practice: adverse impact ratios, and standardised differences in means."""
 
 from dataclasses import replace
 
@@ -136,7 +136,7 @@ def _differences(case: Case, impacts: list[Impact], name: str, values: Floats) -
 
 
 def _standardised(estimate: Estimate, impact: Impact) -> dict[str, Floats]:
-    """Cohen's d, with an interval that does not take the two spreads to be equal."""
+    """Cohen's d, with an interval that allows for unequal spreads."""
     assert estimate.deviation is not None
     size, variance = estimate.effective, estimate.deviation**2
     base_size, base_variance = impact.of_base(size), impact.of_base(variance)
@@ -162,7 +162,7 @@ def _notable(table: pd.DataFrame) -> list[Finding]:
         text = (
             f"By {row['attribute']}, mean {row['measure']} is {abs(row['difference']):,.4g} "
             f"{'higher' if row['smd'] > 0 else 'lower'} for “{row['group']}” than for "
-            f"“{row['compared_with']}”: {abs(row['smd']):.2f} standard deviations, and beyond chance."
+            f"“{row['compared_with']}”: {abs(row['smd']):.2f} standard deviations, beyond chance."
         )
         step = f"Check whether credit risk explains the difference in {row['measure']}."
         found.append(Finding("price", "warning", text, step, row["attribute"], row["group"]))

@@ -108,7 +108,9 @@ def _blocks(impacts: list[Impact], scoring: bool, flipped: bool) -> list[Block]:
 def _warnings(case: Case, impacts: list[Impact]) -> list[Finding]:
     settings, found = case.settings, []
     if len(settings.groups) < 2:
-        text = "Local Law 144 asks for three tables, by sex, by race or ethnicity and by both. This has one."
+        text = (
+            "Local Law 144 asks for tables by sex, by race or ethnicity and by both. This has one."
+        )
         step = "Name both the sex column and the race or ethnicity column in groups."
         found.append(Finding("missing-tables", "warning", text, step))
     small = [
@@ -118,7 +120,7 @@ def _warnings(case: Case, impacts: list[Impact]) -> list[Finding]:
     ]
     if small:
         text = (
-            f"The Local Law 144 tables show the results of {counted(len(small), 'category', 'categories')} "
+            f"The Local Law 144 tables show {counted(len(small), 'category', 'categories')} "
             f"of under {settings.min_shown} people, which could identify them: {listed(small, 3)}."
         )
         step = "Weigh the risk to the people in the smallest categories before you publish."

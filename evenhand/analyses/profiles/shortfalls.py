@@ -62,9 +62,9 @@ def findings(case: Case, impacts: list[Impact], table: pd.DataFrame, limit: floa
     for name, rows in table[table["under_limit"].eq(True)].groupby("attribute", sort=False):
         row = rows.loc[rows["p_value"].idxmin()].to_dict()
         text = (
-            f"By {name}, “{row['group']}” has a favourable rate of {percent(row['rate'])}, which is "
-            f"{int(1000 * row['impact_ratio'] + 1e-9) / 1000:g} of that of “{row['compared_with']}” "
-            f"and under {limit:g}: a shortfall of about {about(max(row['shortfall'], 1))}. "
+            f"By {name}, “{row['group']}” has a favourable rate of {percent(row['rate'])}, or "
+            f"{int(1000 * row['impact_ratio'] + 1e-9) / 1000:g} of that of "
+            f"“{row['compared_with']}”. That is under {limit:g}: a shortfall of about {about(max(row['shortfall'], 1))}. "
             f"{_chance(row['p_value'], pairs)}"
         )
         if len(rows) > 1:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evenhand.core.blocks import Chart, Format
+from evenhand.core.blocks import Chart, Column, Format
 from evenhand.report.cells import Row, Shown, capital, format_of, show, visible, words
 from evenhand.report.tables import in_order
 
@@ -15,6 +15,8 @@ class Mark:
     series: int
     value: float | None
     interval: tuple[float, float] | None
+    span: tuple[float, float] | None
+    """The interval of `along`."""
     shown: Shown
     form: Format
     marked: bool
@@ -58,17 +60,20 @@ def _title(chart: Chart, value: object) -> str:
     return capital(title) if chart.panel in ("metric", "constraint", "mechanism") else title
 
 
+def _ends(column: Column, row: Row) -> tuple[float, float] | None:
+    ends = [row[name] for name in column.interval or ()]
+    return (ends[0], ends[1]) if ends and None not in ends else None
+
+
 def _mark(chart: Chart, row: Row, series: int) -> Mark:
-    low, high = (
-        (row[name] for name in chart.value.interval) if chart.value.interval else (None,) * 2
-    )
     marked = row[chart.marked] if chart.marked else None
     return Mark(
         along=row[chart.along.name],
         name=show(chart.along, row).text,
         series=series,
         value=row[chart.value.name],
-        interval=None if low is None or high is None else (low, high),
+        interval=_ends(chart.value, row),
+        span=_ends(chart.along, row),
         shown=show(chart.value, row),
         form=format_of(chart.value, row),
         marked=bool(marked),

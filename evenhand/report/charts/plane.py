@@ -56,7 +56,7 @@ def draw(chart: Chart, marks: list[Mark], scale: Scale, letters: int) -> Panel:
 
 def _along(chart: Chart, marks: list[Mark]) -> tuple[Scale, Callable[[Mark], float]]:
     if not any(isinstance(mark.along, str) for mark in marks):
-        values = [float(mark.along) for mark in marks]
+        values = [float(end) for mark in marks for end in (mark.along, *(mark.span or ()))]
         log = chart.log and min(values) > 0
         scale = scales.logarithmic(values) if log else scales.linear(values, chart.along.format)
         return scale, lambda mark: float(mark.along)
@@ -122,12 +122,14 @@ def _path(points: list[tuple[float, float]]) -> str:
 
 
 def _whiskers(marks: list[Mark], frame: Frame) -> list[Markup]:
-    return [
-        svg.line(x, frame.y(mark.interval[0]), x, frame.y(mark.interval[1]), svg.colour_of(series))
-        for mark in marks
-        if mark.interval and mark.value is not None
-        for x, series in [(frame.at(mark)[0], mark.series)]
-    ]
+    drawn = []
+    for mark in (mark for mark in marks if mark.value is not None):
+        (x, y), colour = frame.at(mark), svg.colour_of(mark.series) + "88"
+        if ends := mark.interval:
+            drawn.append(svg.line(x, frame.y(ends[0]), x, frame.y(ends[1]), colour))
+        if ends := mark.span:
+            drawn.append(svg.line(frame.x(ends[0]), y, frame.x(ends[1]), y, colour))
+    return drawn
 
 
 def _labels(chart: Chart, marks: list[Mark], frame: Frame, letters: int) -> list[Markup]:
@@ -141,7 +143,9 @@ def _labels(chart: Chart, marks: list[Mark], frame: Frame, letters: int) -> list
     drawn: list[Markup] = []
     taken: list[tuple[float, float, float]] = []
     for x, y, label in wanted:
-        width, leftward = len(label) / letters, x > 0.55
+        width = len(label) / letters
+        # On a line, a label names what follows its rule.
+        leftward = x > 0.55 and (not upright or x + 0.025 + width > 1)
         start = x - 0.025 - width if leftward else x + 0.025
         while any(abs(y - row) < 12 and start < b and a < start + width for row, a, b in taken):
             y += 12
