@@ -47,6 +47,8 @@ class Shown:
 def visible(text: object) -> str:
     """One line, in which characters that would act are spelt out."""
     line = str(text).replace("\n", " ")
+    if line.isprintable():
+        return line
     return _STEERING.sub(lambda found: ascii(found[0])[1:-1], line)
 
 

@@ -1,10 +1,11 @@
 """What the audit could not judge, and why."""
 
+import numpy as np
+
 from evenhand.case import Case
 from evenhand.core.gaps import Gap
 from evenhand.core.metrics import metric_words
 from evenhand.core.section import Finding
-from evenhand.core.sizes import small_groups
 from evenhand.core.words import about, counted, listed, points
 
 
@@ -42,8 +43,13 @@ def _undecided(case: Case, gaps: list[Gap]) -> Finding:
 
 
 def _left_out(case: Case) -> list[Finding]:
-    small = {name: small_groups(rates) for name, rates in case.judgement.rates.items()}
-    own = [f"{group} in {name}" for name in case.settings.groups for group in small[name]]
+    everything = case.judgement.rates
+    small = {name: np.flatnonzero(r.known & ~r.in_gap) for name, r in everything.items()}
+    own = [
+        f"{name} “{everything[name].levels[group]}” ({everything[name].size[group]:,})"
+        for name in case.settings.groups
+        for group in small[name]
+    ]
     crossed = sum(map(len, small.values())) - len(own)
     if not (own or crossed):
         return []

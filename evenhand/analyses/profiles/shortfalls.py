@@ -64,7 +64,8 @@ def findings(case: Case, impacts: list[Impact], table: pd.DataFrame, limit: floa
         text = (
             f"By {name}, “{row['group']}” has a favourable rate of {percent(row['rate'])}, or "
             f"{int(1000 * row['impact_ratio'] + 1e-9) / 1000:g} of that of "
-            f"“{row['compared_with']}”. That is under {limit:g}: a shortfall of about {about(max(row['shortfall'], 1))}. "
+            f"“{row['compared_with']}”. That is under {limit:g}: "
+            f"a shortfall of about {about(max(row['shortfall'], 1))}. "
             f"{_chance(row['p_value'], pairs)}"
         )
         if len(rows) > 1:

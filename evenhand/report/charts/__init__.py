@@ -74,7 +74,7 @@ def figure(chart: Chart, tables: Tables) -> Figure | None:
         return None
     for what, total, most in (
         ("panels", len(found.panels), MOST_PANELS),
-        ("series", len(found.series), MOST_SERIES),
+        ("series", max(map(len, found.series.values())), MOST_SERIES),
     ):
         if total > most:
             notes.append(f"Only the first {most} of {total:,} {what} are drawn.")
@@ -91,11 +91,14 @@ def figure(chart: Chart, tables: Tables) -> Figure | None:
         letters = LETTERS if by_category or len(panels) > 1 else LETTERS + 14
         panel = (categories if by_category else plane).draw(chart, marks, scale, letters)
         heading = title or (chart.value.heading if by_category else "")
-        described = _described(chart, title, marks, found.series)
+        described = _described(chart, title, marks, found.series[title])
+        if found.apart:
+            panel = _keyed(panel, found.series[title][:MOST_SERIES])
         drawn.append(replace(_titled(panel, heading), description=described))
     legend = [
         (svg.key(index, joined=chart.kind == "lines"), name)
-        for index, name in enumerate(found.series[:MOST_SERIES])
+        for index, name in enumerate(next(iter(found.series.values()))[:MOST_SERIES])
+        if not found.apart
     ]
     return Figure(drawn, legend, list(dict.fromkeys(notes)))
 
@@ -105,6 +108,17 @@ def _scale(chart: Chart, marks: list[Mark]) -> Scale:
     if chart.kind == "bars" or (chart.kind == "intervals" and marks[0].form == "percent"):
         values.append(0)
     return linear(values + ([chart.rule[0]] if chart.rule else []), marks[0].form)
+
+
+def _keyed(panel: Panel, names: list[str]) -> Panel:
+    """With a legend of its own beneath it."""
+    marks, y = list(panel.marks), panel.height
+    for index, name in enumerate(names):
+        marks.append(svg.tag("svg", *svg.key(index, joined=True), y=y, width=24, height=16))
+        for words in svg.wrapped(name, LETTERS - 4):
+            marks.append(svg.tag("text", words, x=30, y=y + 12, fill=svg.INK))
+            y += svg.LINE
+    return Panel(marks, y)
 
 
 def _titled(panel: Panel, title: str) -> Panel:

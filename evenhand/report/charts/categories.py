@@ -43,7 +43,6 @@ def draw(chart: Chart, marks: list[Mark], scale: Scale, letters: int) -> Panel:
             y += LINE
             middle = y - LINE / 2
             drawn.append(svg.line(LEFT, middle, RIGHT, middle, FAINT))
-            drawn += [svg.line(at(t), y - 11, at(t), y - 5, FAINT) for t, _ in scale.ticks]
             if chart.rule:
                 x = at(chart.rule[0])
                 drawn.append(svg.line(x, y - LINE, x, y, INK, 1.25, "3 2"))
@@ -55,6 +54,7 @@ def draw(chart: Chart, marks: list[Mark], scale: Scale, letters: int) -> Panel:
             drawn.append(svg.text(mark.shown.text, 1, y - 4, "end", fill=fill, bold=mark.marked))
         y += 4
     for tick, words in scale.ticks:
+        drawn.append(svg.line(at(tick), y - 4, at(tick), y + 1, MUTED))
         anchor = "start" if tick == scale.low else "middle"
         x = 0 if tick == scale.low else at(tick)
         drawn.append(svg.text(words, x, y + 12, anchor, fill=MUTED, small=True))

@@ -32,23 +32,25 @@ class Mark:
 class Plot:
     panels: dict[str, list[Mark]]
     """By title, which is empty for a lone panel."""
-    series: list[str]
+    series: dict[str, list[str]]
+    """Each panel's names for its series, which are the same unless it is `apart`."""
+    apart: bool
+    """The panels are attributes, which each have groups of their own."""
 
 
 def plot(chart: Chart, rows: list[Row]) -> Plot:
     rows = [row for row in rows if row[chart.along.name] is not None]
-    series = in_order(chart, chart.series, rows) if chart.series else []
-    places = {value: place for place, value in enumerate(series)}
-    found: dict[object, list[Mark]] = {
-        value: [] for value in (in_order(chart, chart.panel, rows) if chart.panel else [None])
-    }
-    for row in rows:
-        place = places[row[chart.series]] if chart.series else 0
-        found[row[chart.panel] if chart.panel else None].append(_mark(chart, row, place))
-    return Plot(
-        {_title(chart, value): marks for value, marks in found.items() if marks},
-        [words(chart.series or "", value, chart.names) for value in series],
-    )
+    found = Plot({}, {}, (chart.panel, chart.series) == ("attribute", "group"))
+    for value in in_order(chart, chart.panel, rows) if chart.panel else [None]:
+        own = [row for row in rows if chart.panel is None or row[chart.panel] == value]
+        series = in_order(chart, chart.series, own if found.apart else rows) if chart.series else []
+        places = {name: place for place, name in enumerate(series)}
+        title = _title(chart, value)
+        found.panels[title] = [
+            _mark(chart, row, places[row[chart.series]] if chart.series else 0) for row in own
+        ]
+        found.series[title] = [words(chart.series or "", name, chart.names) for name in series]
+    return found
 
 
 def _title(chart: Chart, value: object) -> str:

@@ -4,6 +4,7 @@ Across is measured in per cent and down in pixels, so a chart fits any width and
 its size. Text stays text: the browser shapes every script, and no font is shipped.
 """
 
+import html
 from dataclasses import dataclass
 from textwrap import wrap
 
@@ -37,11 +38,15 @@ class Panel:
 
 def tag(name: str, *children: str, **attributes: object) -> Markup:
     pairs = "".join(
-        f' {key.replace("_", "-")}="{escape(f"{value:.5g}" if type(value) is float else value)}"'
+        f' {key.replace("_", "-")}="{_attribute(value)}"'
         for key, value in attributes.items()
         if value is not None
     )
-    return Markup(f"<{name}{pairs}>{Markup().join(children)}</{name}>")
+    return Markup(f"<{name}{pairs}>{''.join(map(escape, children))}</{name}>")
+
+
+def _attribute(value: object) -> str:
+    return html.escape(value) if isinstance(value, str) else f"{value:.5g}"
 
 
 def across(share: float) -> str:
