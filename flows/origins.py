@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 
 Message = MutableMapping[str, Any]
 Send = Callable[[Message], Awaitable[None]]
-App = Callable[[Message, Callable[[], Awaitable[Message]], Send], Awaitable[None]]
+Receive = Callable[[], Awaitable[Message]]
+App = Callable[[Message, Receive, Send], Awaitable[None]]
 
 
 def is_loopback(host: str) -> bool:
@@ -24,9 +25,7 @@ def is_loopback(host: str) -> bool:
 def same_origin_only(app: App, *, any_host: bool) -> App:
     """`any_host` suits a server with a password. Otherwise it answers only to a local name."""
 
-    async def guarded(
-        scope: Message, receive: Callable[[], Awaitable[Message]], send: Send
-    ) -> None:
+    async def guarded(scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or _welcome(dict(scope["headers"]), any_host):
             await app(scope, receive, send)
         elif scope["type"] == "websocket":

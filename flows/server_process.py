@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evenhand.flows.origins import is_loopback, same_origin_only
+from evenhand.flows.patience import retrying_when_busy
 from evenhand.flows.server import ADDRESS_FILE
 
 SETTLE_SECONDS = 10
@@ -86,7 +87,8 @@ async def _serve(
     from prefect.settings import PREFECT_SERVER_API_AUTH_STRING
 
     app = same_origin_only(
-        create_app(ephemeral=temporary), any_host=bool(PREFECT_SERVER_API_AUTH_STRING.value())
+        retrying_when_busy(create_app(ephemeral=temporary)),
+        any_host=bool(PREFECT_SERVER_API_AUTH_STRING.value()),
     )
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1))
     url = _url(listener)

@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
+import httpx
 import pandas as pd
 import pytest
 
@@ -199,6 +200,17 @@ def test_each_audience_is_told_once_for_each_change(audit, api, tmp_path):
     assert len(shaky.received) == 4
     assert shaky.received[0]["title"] == "evenhand, told: the data failed the gate"
     assert until(lambda: len(seen := api.events("told")) >= 4 and seen) == events
+
+
+def test_simultaneous_triggers_from_a_plain_http_client_are_all_taken(api):
+    flow_id = api.post("flows/", {"name": "busy"})["id"]
+    deployment = api.post("deployments/", {"name": "busy", "flow_id": flow_id})["id"]
+    url = f"{api.url}/deployments/{deployment}/create_flow_run"
+    with httpx.Client(timeout=PATIENCE) as client, ThreadPoolExecutor(3) as pool:
+        answers = list(pool.map(lambda n: client.post(url, json={"name": f"run {n}"}), range(12)))
+    assert [answer.status_code for answer in answers] == [201] * 12
+    stored = api.post("flow_runs/filter", {"deployments": {"id": {"any_": [deployment]}}})
+    assert sorted(run["name"] for run in stored) == sorted(f"run {n}" for n in range(12))
 
 
 def test_a_window_with_no_rows_is_stale_data(audit, api, tmp_path):
