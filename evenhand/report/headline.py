@@ -25,4 +25,6 @@ def headline(judgement: Judgement, unjudged: str | None) -> str:
     over = sum(bool(gap.over_tolerance or gap.under_ratio) for gap in unsettled)
     which = f"{len(unsettled):,} of {len(checks):,} checks" if len(checks) > 1 else "the one check"
     plain = f"; {over:,} {'is' if over == 1 else 'are'} past a limit as measured" if over else ""
+    if over and len(checks) == 1:
+        plain = ", which is past a limit as measured"
     return f"Inconclusive: the data cannot settle {which}{plain}. This is not a pass."

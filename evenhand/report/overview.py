@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from evenhand.core.record import Record
 from evenhand.core.section import Finding
-from evenhand.core.words import counted, listed, percent
+from evenhand.core.words import listed, percent
 from evenhand.report.appendix import appendix
 from evenhand.report.page import Fact, Page
 from evenhand.report.tables import Tables
@@ -37,7 +37,9 @@ def overview(record: Record) -> Page:
     leading = _leading(record, answers)
     unsettled = _unsettled(record, [*answers[:1], *leading])
     opening = [*answers[:1], *leading, *unsettled]
-    steps = list(dict.fromkeys(f.next_step for f in opening if f.next_step))
+    # A breach's step is to compare fixes, which a mitigation has just done.
+    pending = [f for f in opening if not (record.kind == "mitigate" and f.code == "breach")]
+    steps = list(dict.fromkeys(f.next_step for f in pending if f.next_step))
     closing = appendix(record)
     headline = record.summary["headline"]
     return Page(
@@ -117,13 +119,16 @@ def _facts(record: Record) -> list[Fact]:
     left_out = summary["subgroups"] - summary["subgroups_in_gaps"]
     baseline, accuracy = summary["majority_baseline"], summary["accuracy"]
     return [
-        Fact(f"{summary['people']:,}", f"{unit} audited" if record.kind == "audit" else unit),
+        Fact(
+            f"{summary['people']:,}",
+            f"{unit} audited" if record.kind == "audit" else f"{unit} judged",
+        ),
         Fact(
             f"{summary['subgroups']:,}",
             f"subgroup{'s' * (summary['subgroups'] != 1)} examined",
             f"{left_out:,} too small to compare" if left_out else "all large enough to compare",
         ),
-        Fact(*counted(verdicts.total(), "check").split(), ", ".join(tally) or None),
+        Fact(f"{verdicts.total():,}", f"check{'s' * (verdicts.total() != 1)}", ", ".join(tally)),
         Fact("No", "majority baseline", "it needs known outcomes")
         if baseline is None
         else Fact(

@@ -13,7 +13,7 @@ from evenhand.core.words import counted, listed
 VERDICT = Column("verdict", "Verdict", "verdict")
 READING = Column("reading", "As measured")
 GAP = Column("gap", "Gap", "points", ("low", "high"))
-MEASURED = [GAP, Column("ratio", "Ratio", "number", digits=2)]
+MEASURED = [GAP, Column("ratio", "Ratio", "number", digits=3)]
 MEASURED += [Column("highest", "Highest"), Column("lowest", "Lowest")]
 ALWAYS_SHOWN = ("accuracy", "precision", EQUALIZED_ODDS)
 

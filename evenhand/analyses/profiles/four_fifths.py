@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from evenhand.analyses.profiles import facts, shortfalls
 from evenhand.analyses.profiles.impact import FOUR_FIFTHS, Impact
@@ -62,13 +63,13 @@ def run(case: Case) -> Section:
     return Section("profiles", "The four-fifths rule", blocks, tables, findings, looks)
 
 
-def _swaps(case: Case, impact: Impact) -> list[bool | None]:
+def _swaps(case: Case, impact: Impact) -> NDArray[np.object_]:
     """Asked only of a group that is under the limit. With weights, no one swap is typical."""
     size = np.maximum(impact.rates.size, 1.0)
     lowered = (impact.of_base(impact.selected) - 1) / impact.of_base(size)
     still = under_ratio(lowered, (impact.selected + 1) / size, FOUR_FIFTHS)
     asked = impact.under(FOUR_FIFTHS) & (case.settings.weight is None)
-    return [not stays if wanted else None for stays, wanted in zip(still, asked, strict=True)]
+    return np.where(asked, ~still, np.array(None))
 
 
 def _within_strata(case: Case, impacts: list[Impact]) -> pd.DataFrame:

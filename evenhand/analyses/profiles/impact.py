@@ -105,7 +105,7 @@ class Impact:
         cases = {
             "unknown group": ~self.rates.known,
             "not compared": ~self.included | (self.base is None),
-            "compared with": ~self.others,
+            "the base": ~self.others,
             "no ratio": np.isnan(self.ratio),
             f"under {limit:g}": self.under(limit),
         }

@@ -60,12 +60,12 @@ def findings(case: Case, impacts: list[Impact], table: pd.DataFrame, limit: floa
     pairs = sum(comb(int(impact.included.sum()), 2) for impact in impacts)
     found = []
     for name, rows in table[table["under_limit"].eq(True)].groupby("attribute", sort=False):
-        row = rows.loc[rows["p_value"].idxmin()].to_dict()
+        row = rows.nsmallest(1, "p_value").iloc[0]
         text = (
             f"By {name}, “{row['group']}” has a favourable rate of {percent(row['rate'])}, or "
             f"{int(1000 * row['impact_ratio'] + 1e-9) / 1000:g} of that of "
             f"“{row['compared_with']}”. That is under {limit:g}: "
-            f"a shortfall of about {about(max(row['shortfall'], 1))}. "
+            f"a shortfall of about {about(max(row['shortfall'], 1))} at a shared rate. "
             f"{_chance(row['p_value'], pairs)}"
         )
         if len(rows) > 1:

@@ -142,7 +142,8 @@ def _labels(chart: Chart, marks: list[Mark], frame: Frame, letters: int) -> list
     }
     drawn: list[Markup] = []
     taken: list[tuple[float, float, float]] = []
-    for x, y, label in wanted:
+    for x, beside, label in wanted:
+        y = beside
         width = len(label) / letters
         # On a line, a label names what follows its rule.
         leftward = x > 0.55 and (not upright or x + 0.025 + width > 1)
@@ -155,4 +156,6 @@ def _labels(chart: Chart, marks: list[Mark], frame: Frame, letters: int) -> list
         anchor, end = ("end", start + width) if leftward else (None, start)
         if y <= BOTTOM + 4:
             drawn.append(svg.text(label, end, y, anchor, small=True))
+            if y != beside and not upright:
+                drawn.append(svg.line(x, beside - 4, end, y - 4, INK, 0.75))
     return drawn
