@@ -34,8 +34,8 @@ def draw_html(page: Page) -> str:
 
 def isolated(text: object) -> Markup:
     """Escaped, with right-to-left words kept from reordering the figures around them."""
-    safe = escape(visible(text))
-    return safe if safe.isascii() else Markup(_RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", safe))
+    safe = str(escape(visible(text)))
+    return Markup(safe if safe.isascii() else _RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", safe))
 
 
 @cache

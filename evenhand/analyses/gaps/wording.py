@@ -55,4 +55,4 @@ def plain_reading(gap: Gap) -> str | None:
 
 
 def is_proven(gap: Gap) -> bool:
-    return bool(reaches_gap(gap.low, gap.max_gap))
+    return gap.verdict == "breach" and bool(reaches_gap(gap.low, gap.max_gap))
