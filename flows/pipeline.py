@@ -9,13 +9,14 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import wraps
 from inspect import signature
+from pkgutil import resolve_name
 from typing import Any, ParamSpec
 
 from prefect import Flow
 from prefect.client.schemas.objects import State
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
-from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+from prefect.task_runners import ThreadPoolTaskRunner
 
 from evenhand import __version__
 from evenhand.core.checks import GateFailed
@@ -24,6 +25,7 @@ from evenhand.flows import endings
 from evenhand.history.notices import Conditions, Trouble, trouble
 from evenhand.settings import Settings
 from evenhand.sources.period import EmptyPeriod
+from evenhand.tasks.cluster import on_dask
 from evenhand.tasks.exclusion import only_run
 from evenhand.tasks.failure import RunFailed, redacted
 from evenhand.tasks.notify import tell
@@ -79,17 +81,14 @@ class _Run:
 _run: ContextVar[_Run] = ContextVar("run")
 
 
-def task_runner() -> TaskRunner[Any]:
-    """Where the jobs of `as_tasks` run."""
-    return ThreadPoolTaskRunner(max_workers=os.cpu_count())
-
-
 def begin(settings: Settings) -> Settings:
     """Says what the run is about, and waits until no other run of that name is under way."""
     run = _run.get()
     first, run.settings = run.settings is None, settings
     if first:
         run.held.enter_context(only_run(run.out, settings.title))
+        if settings.dask:
+            run.held.enter_context(on_dask(settings.dask))
     return settings
 
 
@@ -117,7 +116,7 @@ class Pipeline(Flow[P, Any]):
             guarded,
             name=name,
             version=__version__,
-            task_runner=task_runner(),
+            task_runner=ThreadPoolTaskRunner(max_workers=os.cpu_count()),
             persist_result=False,
             log_prints=False,
             retries=0,
@@ -125,6 +124,10 @@ class Pipeline(Flow[P, Any]):
             validate_parameters=False,
         )
         self.body = body
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Prefect sends the flow to Dask's workers, which have it installed."""
+        return resolve_name, (f"{self.body.__module__}:{self.body.__name__}",)
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """What Prefect stores: which settings were overridden, and no URL's credentials."""

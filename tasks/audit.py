@@ -33,7 +33,7 @@ def read(settings: Settings) -> Table:
 
 def read_decisions(settings: Settings) -> tuple[Table, Settings]:
     with secrets_from(_secret):
-        return step("read", settings.retry_delays)(load_decisions)(settings)
+        return step("read", settings.retry_delays)(load_decisions)(settings, spread=as_tasks)
 
 
 def _secret(name: str) -> str:

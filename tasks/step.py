@@ -12,6 +12,7 @@ from prefect.futures import as_completed
 from prefect.utilities.annotations import opaque
 
 from evenhand.errors import SourceUnavailable
+from evenhand.tasks.cluster import submit
 from evenhand.tasks.failure import RunFailed, redacted
 from evenhand.tasks.progress import announce
 
@@ -46,13 +47,12 @@ def step(
 
 
 def as_tasks(name: str, job: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
-    """The `Spread` of a flow: one task for each item, side by side on the flow's task runner."""
+    """The `Spread` of a flow: one task for each item, side by side on threads or on Dask."""
     if _in_job.get():
         # A job that waited for others in the same pool could leave them no worker.
         return [job(item) for item in items]
 
-    task = _task(name, partial(_as_job, job))
-    futures = [task.submit(opaque(item)) for item in items]
+    futures = [submit(_task(name, partial(_as_job, job, item))) for item in items]
     for done, _ in enumerate(as_completed(futures), start=1):
         announce(f"{name}: {done} of {len(futures)}")
     return [_unredacted(future.result) for future in futures]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -74,16 +75,18 @@ def side_by_side(
     items: Sequence[Item],
 ) -> list[Answer]:
     """Spreads jobs that fit models, on one thread each so that they do not fight over cores."""
-    pools = ThreadpoolController()
-    openmp = pools.select(user_api="openmp")
+    _pools.cache_clear()  # The model may have loaded a library since the last look.
+    # OpenMP's limit belongs to a thread, and that of BLAS to the process.
+    with _pools().select(user_api="blas").limit(limits=1):
+        return spread(name, partial(_alone, job), items)
 
-    def alone(item: Item) -> Answer:
-        # OpenMP's limit belongs to a thread, and that of BLAS to the process.
-        with openmp.limit(limits=1):
-            return job(item)
 
-    with pools.select(user_api="blas").limit(limits=1):
-        return spread(name, alone, items)
+_pools = cache(ThreadpoolController)
+
+
+def _alone(job: Callable[[Item], Answer], item: Item) -> Answer:
+    with _pools().select(user_api="openmp").limit(limits=1):
+        return job(item)
 
 
 def people_hit(rows: Population, chance: Floats, draws: Floats) -> Floats:

@@ -1,0 +1,137 @@
+"""Flows on a real scheduler with two worker processes, all on loopback."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+from distributed import Client
+from prefect import get_client
+from prefect.client.schemas.filters import FlowRunFilter
+
+import evenhand
+from evenhand import flows
+from tests.scale.tables import BASE, assert_same_figures, in_parts, loans
+
+pytestmark = pytest.mark.slow
+AUDIT = BASE | {"score": "s", "capacity": [700, "1%"], "weight": "w", "fail_on": "never"}
+PATIENCE = 180
+
+
+def soon(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dask")
+    contact = folder / "scheduler.json"
+    common = ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", str(contact)]
+    common += ["--dashboard-address", "127.0.0.1:0"]
+    worker = ["worker", "--no-nanny", "--nthreads", "1", *common]
+    processes = [
+        subprocess.Popen(
+            [sys.executable, "-m", "dask", *words], cwd=folder, stderr=subprocess.DEVNULL
+        )
+        for words in (["scheduler", "--port", "0", *common], worker, worker)
+    ]
+    try:
+        with Client(scheduler_file=contact, timeout=PATIENCE, set_as_default=False) as client:
+            client.wait_for_workers(2, PATIENCE)
+            yield client
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def run(flow, cluster, out, **settings):
+    overrides = settings | {"dask": cluster.scheduler.address}
+    return flow(out=str(out / "audits"), overrides=overrides, return_state=True)
+
+
+def jobs_done(cluster):
+    return cluster.run(lambda dask_worker: dask_worker.state.executed_count)
+
+
+def test_workers_read_the_partitions(cluster, on_prefect, tmp_path):
+    data, before = str(in_parts(loans(), tmp_path / "loans", 8)), jobs_done(cluster)
+    state = run(flows.audit_flow, cluster, tmp_path, data=data, **AUDIT)
+    assert_same_figures(evenhand.audit(data=data, **AUDIT), state.result().result)
+    done = [count - before[worker] for worker, count in jobs_done(cluster).items()]
+    assert min(done) > 0
+    this_run = FlowRunFilter(id={"any_": [state.state_details.flow_run_id]})
+    with get_client(sync_client=True) as client:
+
+        def recorded():
+            tasks = client.read_task_runs(flow_run_filter=this_run)
+            return sum(
+                t.name.startswith("read partition") and t.state.is_completed() for t in tasks
+            )
+
+        soon(lambda: recorded() == sum(done))
+
+
+def test_an_unreadable_partition_fails_the_run_by_name(cluster, on_prefect, tmp_path):
+    folder = in_parts(loans(), tmp_path / "loans")
+    (folder / "part-3.parquet").write_bytes(b"PAR1 cut short")
+    state = run(flows.audit_flow, cluster, tmp_path, data=str(folder), **AUDIT)
+    assert (state.name, "part-3.parquet" in state.message) == ("BadInput", True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "table"),
+    [
+        ("study", {"scenario": "subscribers", "replicates": 2}, "label_replicates"),
+        (
+            "mitigate",
+            {"scenario": "hiring", "methods": ["thresholds", "reweight_group"]},
+            "mitigations",
+        ),
+    ],
+)
+def test_replicates_and_fixes_spread_out(cluster, on_prefect, tmp_path, kind, settings, table):
+    before = sum(jobs_done(cluster).values())
+    spread = run(getattr(flows, f"{kind}_flow"), cluster, tmp_path, **settings).result().result
+    pd.testing.assert_frame_equal(
+        spread.tables[table], getattr(evenhand, kind)(**settings).tables[table]
+    )
+    assert sum(jobs_done(cluster).values()) > before
+
+
+def test_a_worker_killed_midway_changes_nothing(cluster, on_prefect, tmp_path):
+    """Last, since it leaves the cluster one worker."""
+    data = str(in_parts(loans(30_000), tmp_path / "loans", 30))
+    victim, process = min(cluster.run(os.getpid).items())
+    before = jobs_done(cluster)[victim]
+
+    def kill():
+        soon(lambda: jobs_done(cluster)[victim] >= before + 3 and cluster.processing()[victim])
+        os.kill(process, signal.SIGKILL)
+
+    with ThreadPoolExecutor(1) as pool:
+        killing = pool.submit(kill)
+        state = run(flows.audit_flow, cluster, tmp_path, data=data, **AUDIT)
+        killing.result()
+    assert victim not in jobs_done(cluster)
+    assert_same_figures(evenhand.audit(data=data, **AUDIT), state.result().result)
+
+
+def test_the_command_starts_a_local_cluster(on_prefect, tmp_path):
+    data = in_parts(loans(), tmp_path / "loans")
+    flags = ["--group=g", "--decision=d", "--dask=local", "--json", f"--out={tmp_path}/audits"]
+    done = subprocess.run(
+        [sys.executable, "-m", "evenhand", "audit", data, *flags], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    alone = json.loads(evenhand.audit(data=data, groups="g", decision="d").to_json())
+    assert json.loads(done.stdout)["tables"]["groups"] == alone["tables"]["groups"]
