@@ -8,8 +8,8 @@ from tests.simulation import FAIR, repeated_people, shares, verdict
 RUNS = 2_000
 
 
-def _share(job: str, share: float, allowed: float) -> Ratio:
-    return Ratio(job, "the share allowed", float(share), allowed, 1, unit="of runs")
+def _share(job: str, share: float, allowed: float, goal: float | None = 1) -> Ratio:
+    return Ratio(job, "the share allowed", float(share), allowed, goal, unit="of runs")
 
 
 def run() -> list[Ratio]:
@@ -27,7 +27,10 @@ def run() -> list[Ratio]:
         ),
         _share("fair and not clear, 28,000 rows", 1 - shares(RUNS, rows=28_000)["clear"], 0.1),
         _share(
-            "gap of 0.1 cleared, 50,000 rows", shares(RUNS, rows=50_000, gap=0.1)["clear"], 0.05
+            "gap of 0.1 cleared, 50,000 rows",
+            shares(RUNS, rows=50_000, gap=0.1)["clear"],
+            0.05,
+            None,
         ),
     ]
     return ratios

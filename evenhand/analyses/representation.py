@@ -12,8 +12,8 @@ from evenhand.core.blocks import ATTRIBUTE, GROUP, METRIC, Block, Chart, Column,
 from evenhand.core.contrast import SOURCE_ALPHA
 from evenhand.core.intervals import critical, wilson
 from evenhand.core.metrics import RATES
-from evenhand.core.population import Population
 from evenhand.core.rates import Rates
+from evenhand.core.reading import Reading
 from evenhand.core.section import Finding, Section
 from evenhand.core.values import group_key
 from evenhand.core.words import about, listed, percent
@@ -29,7 +29,7 @@ COLUMNS = [
     Column("share", "Share of the table", "percent"),
     Column("population_share", "Share of the population", "percent"),
     SHORTFALL,
-    Column("absent", "People with no row", "count"),
+    Column("absent", "People with no row, at least", "count"),
 ]
 REWEIGHTED = [
     Column("attribute", "Reweighted by"),
@@ -50,11 +50,13 @@ class Shares:
     expected: Floats
     absent: Floats
     effective: float
+    unknown: float
+    """The people of unknown group, as a share of the rest."""
 
 
 def run(case: Case) -> Section:
-    rows, given = case.reading.population, case.settings.population
-    everything = {name: _shares(rows, name, sizes) for name, sizes in given.items()}
+    given = case.settings.population
+    everything = {name: _shares(case.reading, name, sizes) for name, sizes in given.items()}
     looks = sum(map(len, given.values()))
     blocks: list[Block] = [
         Chart(
@@ -88,8 +90,9 @@ def run(case: Case) -> Section:
     return Section("representation", "Who is missing", blocks, tables, findings, looks)
 
 
-def _shares(rows: Population, name: str, given: dict[str, float]) -> Shares:
-    attribute = rows.attributes[name]
+def _shares(reading: Reading, name: str, given: dict[str, float]) -> Shares:
+    parts = reading.population, *reading.left_out.values()
+    attribute = reading.population.attributes[name]
     known = int(attribute.known.sum())
     groups = {group_key(level): level for level in attribute.levels[:known]}
     stated = {group_key(group): size for group, size in given.items()}
@@ -100,25 +103,41 @@ def _shares(rows: Population, name: str, given: dict[str, float]) -> Shares:
         groups.setdefault(group_key(group), group)
     if len(unlisted) == known:
         raise InputError(f'population names none of the groups in "{name}": {listed(unlisted)}')
-    size, weight, squares = (
-        np.pad(attribute.total(values)[:known], (0, len(groups) - known))
-        for values in (rows.count, rows.mass, rows.squared_mass)
+    totals = sum(
+        np.array(
+            [
+                rows.attributes[name].total(each)
+                for each in (rows.count, rows.mass, rows.squared_mass)
+            ]
+        )
+        for rows in parts
     )
+    size, weight, squares = np.pad(
+        np.asarray(totals)[:, :known], ((0, 0), (0, len(groups) - known))
+    )
+    unknown_size, unknown_weight, _ = np.asarray(totals)[:, known:].sum(axis=1)
     sizes = np.array([stated.get(key, np.nan) for key in groups])
     total = float(np.nansum(sizes))
     # Shares that fall short of 1 leave the rest to the other groups. Any other figures are the
     # whole population, so only the groups that they name can be set against them.
     partial = total < 0.98 and bool(unlisted)
     within = np.ones(len(sizes), dtype=bool) if partial else ~np.isnan(sizes)
-    counted = total >= size[within].sum() and not isclose(total, 100, abs_tol=1) and total > 2
+    whole = isclose(total, 1, abs_tol=0.02) or isclose(total, 100, abs_tol=1)
+    counted = total >= size[within].sum() and total > 2 and not whole
+    if unlisted and not partial and (len(stated) < 2 or not (whole or counted)):
+        raise InputError(
+            f'the population of "{name}" leaves out {listed(unlisted)}: list every group, or give '
+            'the others as shares of everyone, such as 0.3 or "30%"'
+        )
     return Shares(
         list(groups.values()),
         size,
         share=np.where(within, divide(weight, weight[within].sum()), np.nan),
         expected=sizes if partial else sizes / total,
-        absent=np.maximum(sizes - size, 0) if counted else np.full(len(sizes), np.nan),
+        absent=np.maximum(sizes - size - unknown_size, 0) if counted else sizes * np.nan,
         effective=float(divide(weight[within].sum() ** 2, squares[within].sum()))
-        * rows.independence,
+        * reading.population.independence,
+        unknown=float(divide(unknown_weight, weight[within].sum())),
     )
 
 
@@ -142,22 +161,21 @@ def _table(name: str, shares: Shares) -> pd.DataFrame:
 def _short(name: str, shares: Shares, looks: int) -> list[Finding]:
     _, high = wilson(shares.share, shares.effective, critical(2 * SOURCE_ALPHA / looks))
     short = (shares.share < SHORT * shares.expected) & (high < shares.expected)
-    # The rows that would bring a group up to its share, the others staying as they are.
-    lacking = divide((shares.expected - shares.share) * shares.size.sum(), 1 - shares.expected)
-    return [
-        Finding(
-            "under-represented",
-            "warning",
-            f"By {name}, {shares.groups[g]} is {percent(shares.share[g])} of the table and "
-            f"{percent(shares.expected[g])} of the population, a shortfall beyond chance.",
-            f"Find out who leaves no row, and collect about {about(lacking[g])} more from "
-            f"{shares.groups[g]}.",
-            name,
-            shares.groups[g],
-            people=float(lacking[g]),
+    lacking = np.nan_to_num(shares.expected - shares.share) * shares.size.sum()
+    findings = []
+    for g in sorted(np.flatnonzero(short), key=lambda g: -lacking[g])[:3]:
+        group, share, expected = shares.groups[g], shares.share[g], shares.expected[g]
+        code = "under-represented"
+        text = (
+            f"By {name}, {group} is {percent(share)} of the table and {percent(expected)} of the "
+            "population, a shortfall beyond chance."
         )
-        for g in sorted(np.flatnonzero(short), key=lambda g: -lacking[g])[:3]
-    ]
+        step = f"Find out who in {group} leaves no row: about {about(lacking[g])} are lacking."
+        if share + shares.unknown >= SHORT * expected * (1 + shares.unknown):
+            code, step = "under-represented-or-unknown", f"Collect {name} for more people."
+            text += f" The people whose {name} is unknown could account for it."
+        findings.append(Finding(code, "warning", text, step, name, group, people=float(lacking[g])))
+    return findings
 
 
 def _reweighted(rates: Rates, shares: Shares) -> list[tuple[str, str, float, float, float]]:

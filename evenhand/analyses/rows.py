@@ -70,7 +70,8 @@ def _by_group(case: Case, blanks: Blanks) -> tuple[pd.DataFrame, list[Finding]]:
             blank = by_column[name]
             rows += [
                 (name, groups.levels[g], why, int(blank[g]), blank[g] / sizes[g])
-                for g in np.flatnonzero(blank)
+                # Whether a label is blank can tell who was selected.
+                for g in np.flatnonzero((blank > 0) & (sizes >= case.settings.min_shown))
             ]
             findings += _unequal(groups, why, blank, sizes, case.settings.gap_size, alpha)
     return pd.DataFrame(rows, columns=["attribute", "group", "reason", "rows", "share"]), findings

@@ -10,6 +10,7 @@ from evenhand.core.blocks import Note
 from evenhand.core.checks import Check, Checked, enforce, run_checks
 from evenhand.core.counts import tally
 from evenhand.core.decoding import Decoded, decode
+from evenhand.core.focus import choose_focus
 from evenhand.core.judgement import judge
 from evenhand.core.reading import Reading, admit
 from evenhand.core.rules import rule_checks
@@ -51,6 +52,8 @@ def measure(reading: Reading, settings: Settings, model: "Trained | None" = None
     population = model.held_out if model else reading.population
     counts = tally(population)
     judgement = judge(counts, settings, population, withhold=reading.table.unjudged is not None)
+    if settings.focus:
+        choose_focus(judgement, settings)  # Refuses a misspelt group before any analysis.
     for name in settings.groups if reading.left_out else ():
         groups = reading.population.attributes[name]
         usable = groups.total(reading.population.count) >= settings.gap_size

@@ -57,6 +57,8 @@ class _Switch(BooleanOptionalAction):
         self, parser: ArgumentParser, options: Namespace, value: Any, flag: str | None = None
     ) -> None:
         super().__call__(parser, options, value, flag)
+        if value is not None and str(flag).startswith("--no-"):
+            parser.error(f"{flag} takes no value")
         if value is not None:
             setattr(options, self.dest, value)
 

@@ -49,5 +49,7 @@ def _effective(estimate: Estimate, group: Ints, hits: Floats, rows: Floats) -> F
     residuals = total((hits - np.nan_to_num(value)[group] * rows) ** 2)
     one_row = value * (1 - value) if estimate.deviation is None else estimate.deviation**2
     measured = divide(one_row * weight**2 * (fewest - 1), residuals * fewest)
-    measured *= (_TAIL / student(_TAIL, fewest - 1)) ** 2
+    # Satterthwaite's degrees of freedom: people with many rows dominate the variance.
+    freedom = divide(total(rows**2) ** 2, total(rows**4)) - 1
+    measured *= (_TAIL / student(_TAIL, freedom)) ** 2
     return np.minimum(np.fmax(measured, fewest), estimate.effective)

@@ -1,13 +1,16 @@
 """Who counts as selected when the table holds scores and no decisions."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from evenhand.core.arrays import Ints
 from evenhand.core.population import Population
 from evenhand.core.ranking import median, top_within
-from evenhand.core.values import identities
+from evenhand.core.values import blank_keys, distinct, group_key
 from evenhand.errors import InputError
 from evenhand.settings import Settings
 
@@ -38,7 +41,15 @@ def sites(population: Population, settings: Settings) -> Ints | None:
     """Codes for the parts of the table that each have the capacity to themselves."""
     if settings.capacity_per is None:
         return None
-    return identities(population.frame[settings.capacity_per], settings.missing)
+    return site_codes(population.frame[settings.capacity_per], settings.missing)
+
+
+def site_codes(column: "pd.Series[Any]", missing: Sequence[object]) -> Ints:
+    """Spellings merge as those of groups do, or each would get a capacity. A blank is -1."""
+    codes, values = distinct(column)
+    keys = pd.Series([group_key(value) for value in values], dtype="str")
+    merged, _ = keys.mask(keys.isin(blank_keys(missing))).factorize(sort=True)
+    return np.append(merged, -1)[codes]
 
 
 def decide(population: Population, settings: Settings) -> tuple[Population, str]:

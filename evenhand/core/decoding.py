@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from os import cpu_count
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 
 from evenhand.core.arrays import Bools, Floats, Ints, divide
 from evenhand.core.checks import LARGEST, Check, outside
+from evenhand.core.decisions import site_codes
 from evenhand.core.levels import Grouping, group_column
 from evenhand.core.outcomes import DECISION, LABEL, UNEXPECTED, Binary, Sides, read_binary
 from evenhand.core.population import BLANK
@@ -70,6 +72,8 @@ class _Decoder:
             out.count = None
         self.groups()
         self.people()
+        if (site := settings.capacity_per) in self.frame and site:
+            self.expect_filled(site, site_codes(self.frame[site], settings.missing) < 0, 0)
         self.expect_outcomes_filled()
         return out
 
@@ -100,6 +104,8 @@ class _Decoder:
         values = as_numbers(self.frame[name], self.settings.missing)
         if whole:
             values = np.where(np.floor(values) < values, np.inf, values)
+        elif low == 0:  # A weight whose square would vanish.
+            values = np.where((values > 0) & (values < 1 / LARGEST), np.inf, values)
 
         def explain() -> Problem:
             return Problem(
@@ -175,22 +181,15 @@ class _Decoder:
             # An outcome often exists only once someone is selected: a loan repaid, a visit made.
             if selected is not None and blank.any():
                 among = selected if due is None else selected & due
-                if among.any() and blank[among].mean() <= settings.max_missing:
-                    due = among if blank.mean() > settings.max_missing else due
+                if self.share(blank, among) <= settings.max_missing < self.share(blank, due):
+                    due = among
             self.expect_filled(settings.label, blank, settings.max_missing, due)
 
     def expect_filled(
         self, name: str, blank: Bools, limit: float, among: Bools | None = None
     ) -> None:
-        count = self.out.count
-        counted = blank if among is None else blank[among]
-        if count is not None and among is not None:
-            count = count[among]
-
-        def share() -> float:
-            if count is None:
-                return float(counted.mean())
-            return float(divide(np.nansum(count[counted]), np.nansum(count)))
+        count, counted = self.out.count, blank if among is None else blank[among]
+        share = partial(self.share, blank, among)
 
         def explain() -> Problem:
             advice = "fill them in or raise --max-missing" if limit else "fill them in"
@@ -216,6 +215,12 @@ class _Decoder:
                 blank=counted,
                 max_blank=limit,
             )
+
+    def share(self, rows: Bools, among: Bools | None) -> float:
+        """Of people, so that a count gives what repeated rows would."""
+        people = np.ones(len(rows)) if self.out.count is None else np.nan_to_num(self.out.count)
+        people = people if among is None else people * among
+        return float(divide(people @ rows, people.sum()))
 
     def where(self, rows: Bools) -> str:
         total = int(rows.sum())

@@ -12,6 +12,7 @@ _HARMLESS = {
     *("attribute", "group", "reference", "metric", "mechanism", "method", "constraint", "reason"),
     *("size", "in_gap", "capacity", "epsilon", "share", "population_share"),
 }
+# These go by sizes in the whole table, and leave out what they must themselves.
 _SIZES_ONLY = {"representation", "left_out"}
 
 

@@ -63,9 +63,26 @@ def read_binary(
         complaint = Problem(f"has {len(used):,} different values, not two kinds: {advice}")
         return Binary(np.where(codes < 0, BLANK, UNEXPECTED).astype(np.int8), complaint)
     blanks = blank_keys(settings.missing)
-    cells = {i: v for i, v in zip(used, values.take(used), strict=True) if folded(v) not in blanks}
+    every = dict(zip(used, values.take(used), strict=True))
+    # `missing` covers every column, so a value that is named for this one keeps its side.
+    cells = {
+        i: v for i, v in every.items() if folded(v) not in blanks or truth_folded(v) in yes | no
+    }
     shown = {truth_folded(value): spelling(value) for value in cells.values()}
     unexpected, advice = _unexpected(set(shown), yes, no, sides, seen)
+    erased = {truth_folded(every[index]) for index in every.keys() - cells.keys()} - {""}
+    if (
+        not unexpected
+        and len(shown) < 2
+        and not (yes and no)
+        and not all(map(_looks_unknown, erased))
+    ):
+        cells, unexpected = {i: v for i, v in every.items() if spelling(v)}, erased
+        shown = {truth_folded(value): spelling(value) for value in cells.values()}
+        advice = (
+            ", and --missing would erase one side: name both sides, with "
+            f"{sides.flag(sides.yes)} and {sides.flag(sides.no)}"
+        )
     lookup = np.full(len(values) + 1, BLANK, dtype=np.int8)
     for index, value in cells.items():
         key = truth_folded(value)

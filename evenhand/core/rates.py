@@ -94,6 +94,7 @@ def _mean_score(sums: Sums) -> Estimate:
         sums[name].sum(axis=1) for name in ("score", "score2", "score_weight", "score_weight2")
     )
     mean, effective = divide(total, weight), np.nan_to_num(divide(weight**2, weight2))
-    variance = np.maximum(divide(squares, weight) - mean**2, 0)
+    # A spread that rounding could have swallowed is not known to be smaller than that.
+    variance = np.maximum(divide(squares, weight) - mean**2, 1e-13 * mean**2)
     unbiased = variance * divide(effective, np.maximum(effective - 1, 0))
     return Estimate(total, weight, mean, effective, np.sqrt(unbiased))

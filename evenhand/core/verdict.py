@@ -16,6 +16,8 @@ WORST_FIRST: tuple[Verdict, ...] = ("breach", "inconclusive", "clear")
 # A few units of rounding, so that 60/100 against 75/100 is a ratio of exactly 0.8.
 ROUNDING = 1e-15
 FEW_EXPECTED = 5
+# Counts are discrete: tested at 5%, two fair groups of 50 would breach in 5.7% of audits.
+BREACH_ALPHA = 0.04
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def rule(estimate: Estimate, limit: Limit, comparisons: int) -> Ruling:
         if shortfall < 1:
             return Ruling("clear")
         return Ruling("inconclusive", growth=shortfall**2)
-    alpha = ALPHA / comparisons
+    alpha = BREACH_ALPHA / comparisons
     pairs = drawn_together(estimate, critical(alpha))
     over = over_limit(pairs.value, pairs.other, limit)
     difference, margin = pairs.difference, pairs.margin

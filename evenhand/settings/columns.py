@@ -85,6 +85,9 @@ class ColumnSettings(Area):
                 found += self.outside_groups("intersections", columns)
                 if len(set(columns)) < max(2, len(columns)):
                     found.append("an intersection needs two or more different columns")
+        names = [" & ".join(columns) for columns in self.crossings()]
+        if len(set(names)) < len(set(self.crossings())):
+            found.append("a group column is named like an intersection: rename the column")
         for column, edges in self.bins.items():
             if any(low >= high for low, high in pairwise(edges)):
                 found.append(f'the bins of "{column}" must rise from edge to edge')

@@ -22,6 +22,11 @@ def _capacity(value: object) -> int | str:
     raise ValueError('give a whole number of cases, or a share such as "5%"')
 
 
+def _share(value: object) -> object:
+    is_percentage = isinstance(value, str) and value.endswith("%")
+    return f"{str(value)[:-1].strip()}e-2" if is_percentage else value
+
+
 class TracingSettings(ColumnSettings):
     capacity: Several[Annotated[int | str, BeforeValidator(_capacity)]] = Field(
         [], description="numbers of cases, or shares such as `5%`, that can be acted on"
@@ -29,8 +34,11 @@ class TracingSettings(ColumnSettings):
     capacity_per: str | None = Field(
         None, description="a column, such as a site or a week, whose values each get the capacity"
     )
-    population: dict[str, dict[str, Annotated[float, Field(ge=0)]]] = Field(
-        {}, description="per group column, each group's true count or share"
+    population: dict[str, dict[str, Annotated[float, Field(ge=0), BeforeValidator(_share)]]] = (
+        Field(
+            {},
+            description="per group column, each group's true count, or its share as `0.3` or `30%`",
+        )
     )
     focus: dict[str, str] = Field(
         {},

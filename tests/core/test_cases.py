@@ -270,3 +270,41 @@ def test_a_very_small_group_shows_its_size_only():
         assert hidden.size
         assert hidden.isna().all(axis=None)
     assert gap(result).gap == pytest.approx(0.3)
+
+
+def test_a_spelling_of_unknown_never_erases_the_rejections():
+    table = selections(a=(900, 1000), b=(600, 1000))
+    with pytest.raises(InputError, match="would erase one side"):
+        audit(table, missing=0)
+    assert audit(table, missing=0, selected=1, not_selected=0).verdict == "breach"
+
+
+def test_outcomes_for_the_selected_only_pass_counted_or_not():
+    table = {"g": "a", "d": [1, 1, 0], "y": [1, 0, None], "n": [100, 100, 800]}
+    assert rate(audit(table, count="n"), "precision").value == 0.5
+
+
+def test_blank_labels_do_not_give_a_tiny_groups_selections_away():
+    table = selections(a=(60, 100), tiny=(1, 6))
+    result = audit(table | {"y": [d or None for d in table["d"]]}, min_shown=10)
+    assert list(result.tables["left_out"].group) == ["a"]
+
+
+def test_a_site_has_one_capacity_however_it_is_spelt():
+    table = {"g": "a", "s": [1, 2, 3, 4], "site": ["North", "north ", "NORTH", "North"]}
+    assert rate(audit(table, capacity=1, capacity_per="site"), "selection_rate").value == 0.25
+    with pytest.raises(InputError, match='"site" is blank'):
+        audit(table | {"site": ["North", None, "", "South"]}, capacity=1, capacity_per="site")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"focus": {"g": "Martian"}}, "not a group"),
+        ({"weight": "w"}, 'column "w"'),
+        ({"groups": ["g", "w", "g & w"], "intersections": True}, "named like an intersection"),
+    ],
+)
+def test_odd_settings_are_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        audit(selections(a=(1, 2), b=(1, 2)) | {"w": 1e-200}, **settings)

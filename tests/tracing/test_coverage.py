@@ -50,3 +50,22 @@ def test_survivorship_bounds_hold_the_true_rates():
     assert row.known_if_passed_over == pytest.approx(known[~frame.d].mean())
     assert row.recall_low < frame.d[frame.y].mean() < row.recall_high
     assert row.recall_low == pytest.approx((frame.d & frame.y).sum() / (frame.y | ~known).sum())
+
+
+def test_one_groups_figure_must_be_a_share():
+    assert one(audit(b="50%").tables["representation"], group="b").gap == pytest.approx(0.3)
+    for figure in (50, 9_000):
+        with pytest.raises(InputError, match="leaves out a"):
+            audit(b=figure)
+
+
+@pytest.mark.parametrize(("column", "status"), [("d", "no sign"), ("g", "unclear")])
+def test_people_with_blanks_are_not_absent(column, status):
+    table = TABLE.assign(**{column: TABLE[column].mask(TABLE.index >= 900)})
+    result = evenhand.audit(table, groups="g", decision="d", population={"g": {"a": 800, "b": 200}})
+    assert list(result.tables["representation"].absent) == [0, 0]
+    assert result.tables["diagnosis"].status[0] == status
+
+
+def test_a_group_that_the_population_does_not_have():
+    assert list(audit(a=0, b=1).tables["representation"].gap) == pytest.approx([-0.8, 0.8])

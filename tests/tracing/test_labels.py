@@ -107,3 +107,31 @@ def test_the_advised_number_of_rechecks_gives_the_promised_precision():
 
     planned = miss(miss(0.2).to_recheck / 10_000)
     assert 0.04 < (planned.high - planned.low) / 2 <= 0.1
+
+
+@pytest.mark.parametrize(
+    ("miss", "recheck", "status"),
+    [
+        (0.5, lambda rows: 0.2 * (rows.a == 0), "unclear"),
+        (0.5, lambda rows: 0.5 * rows.d, "unclear"),
+        (0, lambda rows: 0.2 * (rows.a == 0), "not measured"),
+        (0, lambda rows: 0.2, "no sign"),
+    ],
+)
+def test_a_sample_that_cannot_compare_groups_never_says_no_sign(miss, recheck, status):
+    frame = under_recorded(0, 10_000, miss, recheck)
+    tables = evenhand.audit(frame, groups="a", verified_label="v", **ROLES).tables
+    assert tables["diagnosis"].status[1] == status
+    precision = one(tables["corrected"], group="0", metric="precision")
+    assert precision.low < precision.value < precision.high
+    assert precision.low < 0.5625 < precision.high
+
+
+def test_following_up_those_passed_over_recovers_recall():
+    frame = under_recorded(0, 20_000, 0, lambda rows: 0.1 * ~rows.d)
+    frame["v"] = frame.v.mask(frame.d & (frame.index % 10 == 0), frame.true.astype(float))
+    frame["y"] = frame.y.astype(float).where(frame.d)
+    tables = evenhand.audit(frame, groups="a", verified_label="v", **ROLES).tables
+    recall = one(tables["corrected"], group="1", metric="recall")
+    assert recall.recorded == 1
+    assert 0.5 < recall.low < 0.6 < recall.high < 0.7

@@ -50,7 +50,7 @@ def run(case: Case) -> Section:
         ),
         "capacity_needed": pd.DataFrame(settled, columns=["attribute", "metric", "capacity"]),
     }
-    blocks = point_blocks(settings, metric) + curve_blocks(settings, labelled)
+    blocks = point_blocks(settings, metric, list(tables)) + curve_blocks(settings, labelled)
     if unscored := case.population.people - rows.people:
         blocks.insert(0, Note(f"{counted(unscored, 'row')} with no score cannot be ranked.", True))
     with suppress(NotRun):

@@ -10,7 +10,7 @@ CAPACITY = Column("capacity", "Capacity", "count")
 TIES = ("tie_low", "tie_high")
 
 
-def point_blocks(settings: Settings, metric: str) -> list[Block]:
+def point_blocks(settings: Settings, metric: str, capacities: list[int]) -> list[Block]:
     each = f" in each {settings.capacity_per}" if settings.capacity_per else ""
     rate = Column("value", metric_words(metric).capitalize(), "percent", TIES)
     rates: list[Cell] = ["selection_rate", "recall", "precision"]
@@ -27,6 +27,7 @@ def point_blocks(settings: Settings, metric: str) -> list[Block]:
             GROUP,
             Column("value", rate.heading, "percent"),
             series="capacity",
+            names={str(places): f"capacity {places:,}" for places in capacities},
             panel="attribute",
             where={"metric": [metric], "attribute": [*settings.groups]},
         ),

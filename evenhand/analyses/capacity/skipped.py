@@ -33,7 +33,8 @@ def skipped(case: Case, limited: Population, sites: Ints | None) -> tuple[list[F
     people = due[due > 0] * (1 if waiting.count is None else waiting.count)
     waiting = replace(waiting, decision=chance, count=people)
     counts, waiting_counts = tally(limited), tally(waiting)
-    looks = sum(int(case.judgement.rates[name].in_gap.sum()) for name in settings.groups)
+    large = [int(case.judgement.rates[name].in_gap.sum()) for name in settings.groups]
+    looks = sum(groups for groups in large if groups > 1)
     # Where selection harms, the group that the limit spares least is the one served worse.
     worse, verb = (-1, "keeps") if settings.favourable is False else (1, "cuts")
     findings = []

@@ -7,6 +7,7 @@ import pandas as pd
 
 from evenhand.analyses.recheck.correction import (
     FALSE_RECORD,
+    LABELLED,
     MISS,
     RECORDED,
     Sample,
@@ -76,8 +77,24 @@ def run(case: Case) -> Section:
     if any(sample.trust_positives for sample in whole.samples.values()):
         blocks.insert(1, Note("No recorded positive was re-checked, so all are taken as right."))
     tables = {"label_errors": errors, "corrected": judged.table(CORRECTED)}
-    looks = len(ERRORS) * len(whole.groups)
-    return Section("recheck", "Re-checked outcomes", blocks, tables, whole.findings(looks), looks)
+    findings, looks = whole.differences()
+    return Section(
+        "recheck", "Re-checked outcomes", blocks, tables, findings or _largest(errors), looks
+    )
+
+
+def _largest(errors: pd.DataFrame) -> list[Finding]:
+    """Errors that are surely there, when no group is shown to have more than the rest."""
+    if not (errors["low"] >= MATTERS).any():
+        return []
+    row = errors.sort_values("low", ascending=False, kind="stable").iloc[0]
+    text = (
+        f"By {row['attribute']}, re-checking shows that in {row['group']} at least "
+        f"{percent(row['low'])} {ERRORS[row['metric']]}. It does not show that other "
+        "groups have fewer."
+    )
+    step = "Check how outcomes are recorded, and re-check a random sample of every group."
+    return [Finding("labels-wrong", "warning", text, step, row["attribute"], row["group"])]
 
 
 class _Recheck:
@@ -91,7 +108,9 @@ class _Recheck:
         self.groups = [
             (name, int(code))
             for name, sample in self.samples.items()
-            for code in np.flatnonzero(self.known[name] & (sample.rechecked >= settings.min_shown))
+            for code in np.flatnonzero(
+                self.known[name] & (sample.rechecked.round() >= settings.min_shown)
+            )
         ]
         self.number = int(np.clip(TOTAL_DRAWS // max(len(self.groups), 1), 1_000, DRAWS))
 
@@ -112,9 +131,9 @@ class _Recheck:
                 spread = corrected(metric, *plausible)
                 defined = spread[~np.isnan(spread)]
                 low, high = np.quantile(defined, [0.025, 0.975]) if len(defined) else (0, 1)
-                recorded = float(corrected(metric, cells, RECORDED))
+                recorded = float(corrected(metric, cells * LABELLED, RECORDED))
                 interval = np.fmin(low, value), np.fmax(high, value)
-                about_group = name, self.levels[name][code], metric, int(sample.rechecked)
+                about_group = name, self.levels[name][code], metric, round(float(sample.rechecked))
                 rows.append((*about_group, recorded, value, *interval))
         return pd.DataFrame(rows, columns=NAMES)
 
@@ -125,19 +144,21 @@ class _Recheck:
             rechecks_needed(miss, base, sample.rows.sum(), min(self.settings.tolerance, 0.5))
         )
 
-    def findings(self, looks: int) -> list[Finding]:
-        found = []
+    def differences(self) -> tuple[list[Finding], int]:
+        """Groups with more errors than the rest, and how many comparisons the sample allowed."""
+        found, looks, most = [], 0, len(ERRORS) * len(self.groups)
         for name, code in self.groups:
             own, rest = self.part(name, code), self.part(name, code, rest=True)
             if rest.rechecked < self.settings.min_shown:
                 continue
             for metric, words in ERRORS.items():
                 rate, others = (float(corrected(metric, *point(part))) for part in (own, rest))
+                looks += not np.isnan(rate - others)
                 if not rate - others >= MATTERS:
                     continue
                 ours, theirs = self.plausible(own), self.plausible(rest, 1)
                 doubts = np.count_nonzero(~(corrected(metric, *ours) > corrected(metric, *theirs)))
-                if (doubts + 1) / (self.number + 1) < SOURCE_ALPHA / looks:
+                if (doubts + 1) / (self.number + 1) < SOURCE_ALPHA / most:
                     base = float(corrected("base_rate", *point(own)))
                     people = rate * own.rows.sum() * (base if metric == MISS else 1 - base)
                     group = self.levels[name][code]
@@ -149,4 +170,4 @@ class _Recheck:
                     found.append(
                         Finding("labels-differ", "warning", text, step, name, group, people=people)
                     )
-        return sorted(found, key=lambda finding: -(finding.people or 0))[:3]
+        return sorted(found, key=lambda finding: -(finding.people or 0))[:3], looks
