@@ -36,7 +36,7 @@ def run() -> list[Ratio]:
 
 def _compare(url: str, folder: str, env: dict[str, str]) -> list[Ratio]:
     def command(*words: str) -> None:
-        subprocess.run([*EVENHAND, *words], env=env, cwd=folder, check=True, capture_output=True)
+        subprocess.run([*EVENHAND, *words], env=env, cwd=folder, check=True, stdout=subprocess.PIPE)
 
     with httpx.Client(base_url=url, timeout=60) as api:
         deployment = api.get("deployments/name/audit/loans").json()["id"]
