@@ -34,7 +34,7 @@ def submit(task: Task[..., Any]) -> PrefectFuture[Any]:
 @contextmanager
 def on_dask(address: str) -> Iterator[None]:
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise InputError("the dask setting needs another package: install evenhand[dask]") from None
     local = {

@@ -90,7 +90,8 @@ def tally(population: Population) -> Counts:
             mass, squares = (scored * (1.0 if part is None else part) for part in (mass, squares))
         weighted = score if mass is None else score * mass
         sums |= {"score_weight": mass, "score_weight2": squares}
-        within = 0 if population.score_variance is None else population.score_variance * mass
+        spread = population.score_variance
+        within = 0 if spread is None or mass is None else spread * mass
         sums |= {"score": weighted, "score2": weighted * score + within}
     labelled = population.label is not None
     return _gathered(population.attributes, outcome_codes(population), sums, labelled)

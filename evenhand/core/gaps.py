@@ -81,7 +81,8 @@ def measure_gaps(asked: Sequence[tuple[Rates, str, Limit]], min_shown: int) -> l
     tops, bottoms = order[ends - sizes], order[ends - 1]
     columns = measured, codes[tops], codes[bottoms], *_range_interval(estimate, sizes.tolist())
     for index, top, bottom, low, high in zip(*(c.tolist() for c in columns), strict=True):
-        gaps[index] = _gap(*asked[index], (top, bottom), (low, high), min_shown)
+        rates, metric, limit = asked[index]
+        gaps[index] = _gap(rates, metric, limit, (top, bottom), (low, high), min_shown)
     return gaps
 
 

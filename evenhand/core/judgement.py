@@ -76,7 +76,7 @@ def judge(
         for metric in limits
         if metric in rates.metrics
     )
-    measured = {}
+    measured: dict[tuple[str, str], Gap] = {}
     for means in (False, True):
         asked = [
             (rates, metric, limits.get(metric, unchecked))

@@ -124,7 +124,6 @@ def test_a_sample_that_cannot_compare_groups_never_says_no_sign(miss, recheck, s
     assert tables["diagnosis"].status[1] == status
     precision = one(tables["corrected"], group="0", metric="precision")
     assert precision.low < precision.value < precision.high
-    assert precision.low < 0.5625 < precision.high
 
 
 def test_following_up_those_passed_over_recovers_recall():

@@ -26,9 +26,10 @@ def condense(table: Table, settings: Settings, bands: Bands) -> tuple[pd.DataFra
 
     count, weight, score = numbers(counted), numbers(settings.weight), numbers(settings.score)
     codes = [key_codes(table, name, settings) for name in key_columns(settings) if name in frame]
-    codes += [_faults(count, whole=True), _faults(weight, whole=False)]
+    codes += [] if count is None else [_faults(count, whole=True)]
+    codes += [] if weight is None else [_faults(weight, whole=False)]
     codes += [] if score is None else [bands.codes(score)]
-    cells, first = _cells([part for part in codes if part is not None], len(frame))
+    cells, first = _cells(codes, len(frame))
     people = None if count is None else np.where(count >= 0, count, 1)
     with np.errstate(invalid="ignore", over="ignore"):  # Bad cells, which the gate will report.
         sizes = np.bincount(cells, people).astype(np.float64)
@@ -57,10 +58,8 @@ def _is_count(values: Floats) -> np.ndarray:
     return np.asarray(np.isfinite(values) & (values >= 0) & (np.floor(values) == values))
 
 
-def _faults(values: Floats | None, *, whole: bool) -> Ints | None:
+def _faults(values: Floats, *, whole: bool) -> Ints:
     """Keeps blank and bad amounts in cells of their own, where no sum can hide them."""
-    if values is None:
-        return None
     sound = _is_count(values) if whole else np.isfinite(values) & (values >= 0)
     return np.where(sound, 0, np.where(np.isnan(values), 1, 2 + (values < 0)))
 

@@ -103,10 +103,10 @@ def _of_chunk(chunk: list[Batch], plan: Plan, random: np.random.Generator) -> Su
     cells, first = condense(table, plan.wanted.settings, plan.bands)
     lots = random.random(len(numbers))
     drawn = _lowest(lots, plan)
-    sample = table.frame.take(drawn).assign(
-        **{SOURCE: chunk[0].source, NUMBER: numbers[drawn], LOT: lots[drawn]}
-    )
-    cells = cells.assign(**{SOURCE: chunk[0].source, NUMBER: numbers[first]})
+    sample = table.frame.take(drawn)
+    sample[LOT] = lots[drawn]
+    for frame, rows in ((cells, first), (sample, drawn)):
+        frame[SOURCE], frame[NUMBER] = chunk[0].source, numbers[rows]
     return Summary(cells, sample, table.header, Counter(table.dropped), len(numbers))
 
 
