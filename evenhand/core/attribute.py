@@ -62,10 +62,10 @@ def combine(codes: Sequence[Ints], sizes: Sequence[int]) -> tuple[Ints, Ints]:
     rows = len(codes[0])
     # Narrow integers are several times quicker to multiply and add.
     bound = prod(sizes)
-    keys = codes[0].astype(np.uint16 if bound < min(2**16, max(rows // 8, 4096)) else np.intp)
+    keys: Ints = codes[0].astype(np.uint16 if bound < min(2**16, max(rows // 8, 4096)) else np.intp)
     parts: Ints = np.arange(sizes[0])[:, None]
     for column, size in zip(codes[1:], sizes[1:], strict=True):
-        keys *= size
+        np.multiply(keys, size, out=keys)
         np.add(keys, column, out=keys, casting="unsafe")
         if len(parts) * size <= max(rows // 8, 4096):
             seen = np.arange(len(parts) * size)
