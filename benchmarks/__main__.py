@@ -4,6 +4,7 @@ import argparse
 import resource
 import subprocess
 import sys
+from compileall import compile_dir
 from importlib import import_module
 from pathlib import Path
 
@@ -23,6 +24,9 @@ def report(name: str) -> bool:
 
 
 def main() -> int:
+    # An installed package has its bytecode, so the commands that are timed must have theirs.
+    for folder in ("evenhand", "flows", "tasks", "expectations"):
+        compile_dir(Path(__file__).parents[1] / folder, quiet=1)
     modules = sorted(Path(__file__).parent.glob("[a-z]*.py"))
     known = [path.stem for path in modules if "\ndef run() ->" in path.read_text()]
     parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from evenhand.api import steps
@@ -27,6 +28,8 @@ def audit(frame: Any = None, /, *, config: str | None = None, **settings: Any) -
     Without a frame, reads the table that `data` names. `config` is a settings file, which the
     keywords override. Raises `InputError`, with every cause, on bad input.
     """
+    if isinstance(frame, str | Path):
+        frame, settings = None, settings | {"data": frame}
     return run_audit(load_settings(config, settings), frame)
 
 

@@ -10,6 +10,7 @@ from evenhand.core.judgement import Judgement
 from evenhand.core.population import Population
 from evenhand.core.section import NotRun
 from evenhand.settings import Settings
+from evenhand.settings.limits import DEFAULT_RATIOS
 
 
 @dataclass(frozen=True)
@@ -25,21 +26,24 @@ class Focus:
 def choose_focus(judgement: Judgement, settings: Settings) -> Focus:
     """The named group, or else the worse side of the surest gap in a group column.
 
-    The worse side has the lowest recall or, where selection harms, the most false positives.
+    A breach comes first. Otherwise it is the gap in recall or, where selection harms, in false
+    positives.
     """
+    errors = "false_positive_rate" if settings.favourable is False else "recall"
+    gaps = [
+        gap
+        for gap in judgement.gaps
+        if gap.attribute in settings.groups
+        and gap.lowest
+        and (gap.metric in (errors, "selection_rate") or gap.verdict == "breach")
+        and gap.metric in DEFAULT_RATIOS
+    ]
     chosen = settings.focus
-    if not chosen:
-        harmful = settings.favourable is False
-        errors = "false_positive_rate" if harmful else "recall"
-        for metric in ("selection_rate", errors):
-            gaps = [
-                gap
-                for gap in judgement.gaps
-                if gap.metric == metric and gap.attribute in settings.groups and gap.lowest
-            ]
-            if gaps:
-                surest = max(gaps, key=lambda gap: gap.low)
-                chosen = {surest.attribute: str(surest.highest if harmful else surest.lowest)}
+    if gaps and not chosen:
+        gap = max(gaps, key=lambda gap: (gap.verdict == "breach", gap.metric == errors, gap.low))
+        wrongly = settings.favourable is None and gap.metric == "false_positive_rate"
+        worse = gap.highest if settings.favourable is False or wrongly else gap.lowest
+        chosen = {gap.attribute: str(worse)}
     if not chosen:
         raise NotRun("needs two groups that are large enough to compare, or a named group (focus)")
     [(column, group)] = chosen.items()

@@ -30,7 +30,8 @@ def spelling(value: object) -> str:
 
 def folded(value: object) -> str:
     """The form in which two cells that mean the same are equal."""
-    return spelling(unicodedata.normalize("NFKC", spelling(value))).casefold()
+    text = spelling(value)
+    return (text if text.isascii() else spelling(unicodedata.normalize("NFKC", text))).casefold()
 
 
 def group_key(value: object) -> str:

@@ -95,6 +95,8 @@ def measure(case: Case) -> list[Measured]:
             text = "No group is shown to differ by much. Few rows could hide a real difference."
         who = f"{own[0].group} ({own[0].attribute})" if own and own[0].group else None
         remedy = mechanism.remedy.format(group=who or "the group")
+        if own and not who:  # Missing outcomes, which concern no one group.
+            remedy = (own[0].next_step or remedy).removesuffix(".")
         rows.append(
             Measured(mechanism.key, mechanism.words.capitalize(), status, who, text, remedy)
         )

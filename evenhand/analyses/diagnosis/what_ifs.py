@@ -52,10 +52,9 @@ def side_by_side(sources: pd.DataFrame, focus: Focus) -> pd.DataFrame:
 def range_in_words(table: pd.DataFrame, focus: Focus) -> str:
     lead = _lead(table)
     own, everyone = table[table["attribute"] != ALL], table[table["attribute"] == ALL]
-    text = (
-        f"In the what-ifs, {metric_words(lead)} for {focus.group} ({focus.column}) runs from "
-        f"{percent(own[lead].min())} to {percent(own[lead].max())}"
-    )
+    least, most = percent(own[lead].min()), percent(own[lead].max())
+    span = f"stays at {least}" if least == most else f"runs from {least} to {most}"
+    text = f"In the what-ifs, {metric_words(lead)} for {focus.group} ({focus.column}) {span}"
     if "accuracy" in table:
         moved = (everyone["accuracy"] - everyone["accuracy"].iloc[0]).abs().max()
         text += f", while overall accuracy moves by at most {points(moved)}"
