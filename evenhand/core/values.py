@@ -68,6 +68,10 @@ def distinct(column: "pd.Series[Any]") -> tuple[Ints, "pd.Index[Any]"]:
 
 def holders(codes: Ints, values: int, count: Floats | None = None) -> Floats:
     """How many rows hold each of the `distinct` values, and last how many are empty."""
+    if count is None and codes.itemsize == 1 and values < 16:
+        # Comparing bytes is quicker than widening them for `bincount`.
+        found = [np.count_nonzero(codes == code) for code in (*range(values), -1)]
+        return np.array(found, dtype=np.float64)
     if codes.min(initial=0) >= 0:
         return np.bincount(codes, count, values + 1).astype(np.float64)
     shifted = np.bincount(np.add(codes, 1, dtype=np.intp), count, values + 1)
