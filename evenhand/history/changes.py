@@ -21,9 +21,10 @@ from evenhand.settings.serving import ServingSettings
 KEY, TITLE = "changes", "Since the last run"
 SHARE_MOVED = 0.02
 RUNS_SEARCHED = 20
-_NOT_CHECKS = {"name", "data", "model_version", "stale_after"} | (
-    ServingSettings.model_fields.keys() - ColumnSettings.model_fields.keys()
-)
+_NOT_CHECKS = {
+    *("name", "data", "model_version", "stale_after", "rows_in_memory", "dask"),
+    *("auditor", "tool_name", "data_explanation", "audit_date", "distribution_date"),
+} | (ServingSettings.model_fields.keys() - ColumnSettings.model_fields.keys())
 _GAP_COLUMNS = [
     ATTRIBUTE,
     METRIC,
@@ -77,6 +78,9 @@ def checks_changed(out: Path, settings: Settings, kind: Kind) -> list[Section]:
 
 
 def changed_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    # Nearly always so, and one comparison is far quicker over a thousand runs.
+    if {**before, "as_of": None} == {**now, "as_of": None}:
+        return []
     return [
         name for name, value in now.items() if before.get(name, value) != value and name != "as_of"
     ]

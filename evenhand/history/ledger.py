@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from io import BytesIO
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from zipfile import BadZipFile
 from zlib import error as BadDeflate
 
@@ -141,10 +141,25 @@ def _by_day(case: Case) -> tuple[Bools, Ints, Ints]:
     times = times[sound]
     # Days begin at the hour that the window does, so that overlapping windows share their edges.
     edge = np.array([clock.stamp(clock.moment(period["start"] or "1970-01-01", zone))])
-    day = (clock.on_the_wall(times, zone) - clock.on_the_wall(edge, zone)) // DAY
+    day, hour = np.divmod(clock.on_the_wall(times, zone) - clock.on_the_wall(edge, zone), DAY)
     slices, days = pd.factorize(day, sort=True)
     moments, ends = times.view(np.int64), np.iinfo(np.int64)
     first, last = np.full(len(days), ends.max), np.full(len(days), ends.min)
     np.minimum.at(first, slices, moments)
     np.maximum.at(last, slices, moments)
+    if table.sample is not None and hour.any():
+        # In batches a cell has one of its rows' times, so a slice may fill the whole of its day.
+        np.maximum.at(last, slices, moments + (DAY - 1 - hour))
+        np.minimum.at(first, slices, moments - hour)
+        first, last = _within(first, last, period, zone)
     return sound, slices, np.column_stack([first, last])
+
+
+def _within(first: Ints, last: Ints, period: dict[str, Any], zone: str) -> tuple[Ints, Ints]:
+    """Spans kept inside the period and apart, which a change of the clocks can upset."""
+    if period["start"]:
+        first = np.maximum(first, clock.micros(clock.moment(period["start"], zone)))
+    if period["end"]:
+        last = np.minimum(last, clock.micros(clock.moment(period["end"], zone)) - 1)
+    last[:-1] = np.minimum(last[:-1], first[1:] - 1)
+    return first, last

@@ -1,6 +1,6 @@
 """Notices that an audit keeps running on data that has stopped arriving."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from evenhand.core.section import Finding, Section
 from evenhand.history.entry import Entry
@@ -19,12 +19,13 @@ def staleness(own: Entry, previous: Entry | None, settings: Settings) -> str | N
         recurs = settings.schedule or settings.as_of
         if not recurs or previous is None or previous.fresh_at != own.fresh_at:
             return None
-    if fresh >= clock.before(as_of, settings.stale_after or GRACE, zone):
+    # A row that is dated to the day may be from the end of it.
+    slack = timedelta(days=bool(own.period and own.period.get("to_the_day")))
+    if fresh + slack >= clock.before(as_of, settings.stale_after or GRACE, zone):
         return None
     what = "its newest row is from" if own.period else "it has not changed since"
-    return (
-        f"The data is stale: as of {clock.spoken(as_of, zone)}, {what} {clock.spoken(fresh, zone)}."
-    )
+    when = clock.spoken(clock.midnight(fresh, zone) if slack else fresh, zone)
+    return f"The data is stale: as of {clock.spoken(as_of, zone)}, {what} {when}."
 
 
 def stale_section(text: str) -> Section:

@@ -1,7 +1,7 @@
 """Chooses the rows that a run covers, and which of their outcomes are due."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from evenhand.sources.clock import DAY, Times, spoken, stamp, unstamped, written
 
 SPOILING_SHARE = 0.25
 """From this share of a run's outcomes, a lopsided tail leaves it without a verdict."""
+SHORT_WINDOW = timedelta(hours=23)
+"""Days cannot tell shorter windows apart, so they are named by their ends."""
 
 
 class EmptyPeriod(InputError):
@@ -36,7 +38,8 @@ def select_period(table: Table, settings: Settings) -> Table:
     undated, people = np.isnat(times), ripeness.people_in(table, settings)
     _require_dates(table, settings, undated, people)
     wall = clock.on_the_wall(times, zone)
-    start, end = _bounds(settings, whole_days=not (wall[~undated] % DAY).any())
+    whole_days = not (wall[~undated] % DAY).any()
+    start, end = _bounds(settings, whole_days)
     table = replace(table, times=times)
     if end and settings.outcome_delay:
         due = stamp(clock.before(end, settings.outcome_delay, zone))
@@ -50,6 +53,8 @@ def select_period(table: Table, settings: Settings) -> Table:
     if not kept.any():
         raise _empty(table, settings, times[~undated], start, end)
     period = _period(times[kept & ~undated], start, end, zone)
+    # In batches, one row's time stands for its day's, so `first` and `last` are good to the day.
+    period["to_the_day"] = whole_days or table.sample is not None
     past = ~undated & ~left_out.get("on or after as_of", undated)
     table, lopsided = _check_outcomes(table, settings, wall // DAY, past, kept, people)
     dropped = {reason: _people(rows, people) for reason, rows in left_out.items() if rows.any()}
@@ -108,7 +113,8 @@ def _bounds(settings: Settings, whole_days: bool) -> tuple[datetime | None, date
 
 
 def _span(times: Times, zone: str) -> str:
-    ends = (spoken(unstamped(end), zone) for end in (times.min(), times.max()))
+    """In days: a time of day would be one person's."""
+    ends = (written(unstamped(end), zone)[:10] for end in (times.min(), times.max()))
     return " to ".join(dict.fromkeys(ends))
 
 
@@ -134,6 +140,8 @@ def _period(
         "last": unstamped(times.max()),
     }
     period = {name: when and written(when, zone) for name, when in moments.items()}
+    if start and end and end - start < SHORT_WINDOW:
+        return period | {"words": f"{spoken(start, zone)} to {spoken(end, zone)}"}
     return period | {"words": _span(times, zone)}
 
 
