@@ -19,6 +19,7 @@ FROM_HISTORY = (
     *("alerts", "pooled_gaps", "pooled_groups"),
     *("gap_changes", "group_changes", "setting_changes"),
 )
+UNREPEATABLE_SECTIONS = ("alerts", "pooled", "changes", "stale", "privacy")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ def verify(
     names = [name for name in old | new if name not in skipped]
     differences = [d for name in names if (d := _difference(name, old.get(name), new.get(name)))]
     then, now = (record.provenance["versions"] for record in (stored, fresh))
+    if then.get("evenhand") != now["evenhand"]:
+        skipped["findings"] = "another version may word them differently"
+    elif not differences:
+        differences = _reworded(stored, fresh)
     hashes = [record.provenance["input_hash"] for record in (stored, fresh)]
     return Verification(
         run=str(folder),
@@ -118,6 +123,22 @@ def _numbers(record: Record) -> dict[str, list[dict[str, Any]]]:
     summary = {name: value for name, value in record.summary.items() if name != "headline"}
     tables = {name: plain_rows(table) for name, table in record.tables.items()}
     return {"summary": [{"verdict": record.verdict} | summary], **tables}
+
+
+def _reworded(stored: Record, fresh: Record) -> list[str]:
+    """The headline and the findings carry figures too, and are what most people read."""
+    old, new = (
+        [record.summary["headline"]]
+        + [
+            f"{finding.level}: {finding.text}"
+            for finding in record.findings
+            if finding.section not in UNREPEATABLE_SECTIONS and finding.code != "expectation"
+        ]
+        for record in (stored, fresh)
+    )
+    return [f"findings: only the stored run says “{text}”" for text in old if text not in new] + [
+        f"findings: only the recomputed run says “{text}”" for text in new if text not in old
+    ]
 
 
 def _difference(

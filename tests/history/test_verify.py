@@ -47,6 +47,8 @@ def test_changed_rows_are_told_apart_from_a_file_that_grew(tmp_path, data, capsy
             "gap of g, selection_rate was 0.5",
         ),
         (lambda stored: stored.update(verdict="clear"), "verdict of row 1 was clear"),
+        (lambda stored: stored["summary"].update(headline="Clear."), "stored run says “Clear.”"),
+        (lambda stored: stored["findings"].clear(), "only the recomputed run says"),
         (lambda stored: stored["tables"]["groups"].pop(), "rows were stored"),
         (lambda stored: stored["tables"].pop("gaps"), "only the recomputed run"),
     ],
