@@ -34,8 +34,8 @@ def draw_html(page: Page) -> str:
 
 def isolated(text: object) -> Markup:
     """Escaped, with right-to-left words kept from reordering the figures around them."""
-    safe = str(escape(visible(text)))
-    return Markup(safe if safe.isascii() else _RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", safe))
+    safe = escape(visible(text))
+    return safe if safe.isascii() else Markup(_RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", str(safe)))
 
 
 @cache
@@ -51,6 +51,8 @@ def _templates() -> "Environment":
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        # Each process compiles the templates and draws few pages, so folding constants is a loss.
+        optimized=False,
     )
     environment.filters["t"] = isolated
     environment.globals.update(

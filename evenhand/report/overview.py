@@ -16,10 +16,21 @@ KICKERS = {
     "study": "Sources-of-bias study",
     "mitigate": "Comparison of fixes",
 }
-ANSWERS = {"study": "diagnosis", "mitigate": "mitigations"}
-"""The section that answers the question of a run that is not an audit."""
+UNTRACED = Finding(
+    "untraced",
+    "note",
+    "Where a gap comes from: that needs true group sizes (population), a re-checked sample "
+    "(verified_label) or a capacity (capacity).",
+)
+HOW_TO_APPLY = (
+    "To decide new rows with the recommended fix, run evenhand apply RUN DATA OUTPUT, where RUN is "
+    "this run’s folder. In Python, take result.fix()."
+)
 ACCOUNTS = ("rows", "gate")
-ASKED_FOR = ("impact-ratio", "lowest-impact-ratios", "small-cells", "privacy-cost", "advice")
+ASKED_FOR = (
+    *("impact-ratio", "no-impact-ratio", "no-low-ratio", "lowest-impact-ratios", "small-cells"),
+    *("privacy-cost", "advice"),
+)
 """Findings that answer something the settings asked for, and so always open the page."""
 ECHOES = ("breach-intersections",)
 """Findings that repeat others, and so come after them."""
@@ -27,7 +38,7 @@ MOST_LEADING, MOST_UNSETTLED, MOST_STEPS, MOST_ALIKE = 4, 2, 3, 3
 
 
 def overview(record: Record) -> Page:
-    answering = ANSWERS.get(record.kind)
+    answering = _answering(record)
     sections = [
         replace(section, findings=[f for f in record.findings if f.section == section.key])
         for section in sorted(record.sections, key=lambda section: section.key != answering)
@@ -36,10 +47,15 @@ def overview(record: Record) -> Page:
     answers.sort(key=lambda finding: finding.text != record.summary.get("recommendation"))
     leading = _leading(record, answers)
     unsettled = _unsettled(record, [*answers[:1], *leading])
+    if record.kind == "study" and not answering and not record.summary["unjudged"]:
+        unsettled.append(UNTRACED)
     opening = [*answers[:1], *leading, *unsettled]
     # A breach's step is to compare fixes, which a mitigation has just done.
     pending = [f for f in opening if not (record.kind == "mitigate" and f.code == "breach")]
     steps = list(dict.fromkeys(f.next_step for f in pending if f.next_step))
+    if record.summary.get("recommended_file") and answers[0].level != "warning":
+        # After the recommendation's own caution, if it has one.
+        steps.insert(bool(answers[0].next_step), HOW_TO_APPLY)
     closing = appendix(record)
     headline = record.summary["headline"]
     return Page(
@@ -59,6 +75,15 @@ def overview(record: Record) -> Page:
         appendix=[s for s in sections if s.key in ACCOUNTS and s.not_run is None] + closing,
         signable=record.kind == "audit",
     )
+
+
+def _answering(record: Record) -> str | None:
+    """The section that answers the question of a run that is not an audit, if one does."""
+    if record.kind == "mitigate":
+        return "mitigations"
+    diagnosis = record.tables.get("diagnosis") if record.kind == "study" else None
+    measured = diagnosis is not None and (diagnosis["status"] != "not measured").any()
+    return "diagnosis" if measured else None
 
 
 def _leading(record: Record, answers: list[Finding]) -> list[Finding]:
@@ -86,13 +111,17 @@ def _unsettled(record: Record, said: list[Finding]) -> list[Finding]:
     return failed + [finding for finding in doubts if finding not in said][:MOST_UNSETTLED]
 
 
+def _refitted(record: Record) -> bool:
+    return record.kind == "study" and bool(record.settings["features"] and record.settings["label"])
+
+
 def _about(record: Record) -> str:
     settings, source = record.settings, str(record.provenance["source"])
     source = PurePath(source).name if PurePath(source).is_absolute() else source
     groups = listed(
         settings["groups"] + ["their intersections"] * bool(settings["intersections"]), 8
     )
-    if record.kind == "study" or not (settings["decision"] or settings["score"]):
+    if _refitted(record) or not (settings["decision"] or settings["score"]):
         what = "A model’s decisions"
     else:
         what = f"The decisions from “{settings['decision'] or settings['score']}”"
@@ -114,14 +143,17 @@ def _about(record: Record) -> str:
 def _facts(record: Record) -> list[Fact]:
     summary, gaps = record.summary, record.tables["gaps"]
     verdicts = Counter(gaps.loc[gaps["metric"] != "equalized_odds", "verdict"].dropna())
-    tally = [f"{verdicts[v]} {v}" for v in ("breach", "inconclusive", "clear") if verdicts[v]]
+    names = {"breach": "in breach", "inconclusive": "inconclusive", "clear": "clear"}
+    tally = [f"{verdicts[verdict]} {name}" for verdict, name in names.items() if verdicts[verdict]]
     unit = "records" if record.settings["id"] else "people"
+    held_out = record.kind == "mitigate" or _refitted(record)
     left_out = summary["subgroups"] - summary["subgroups_in_gaps"]
     baseline, accuracy = summary["majority_baseline"], summary["accuracy"]
     return [
         Fact(
             f"{summary['people']:,}",
             f"{unit} audited" if record.kind == "audit" else f"{unit} judged",
+            "held out from fitting" if held_out else None,
         ),
         Fact(
             f"{summary['subgroups']:,}",

@@ -55,6 +55,11 @@ class Page:
         before = "Audit before any change. " if self.answer else ""
         return self.headline and before + self.headline
 
+    def said(self, section: Section) -> list[Finding]:
+        """Those of a section's findings that the opening gives."""
+        told = self.leading + self.unsettled
+        return [f for f in section.findings if f in told or f.text == self.answer]
+
     @property
     def parts(self) -> dict[str, list[Section]]:
         """The sections that have something to show, with what-ifs apart from measurements."""

@@ -18,6 +18,7 @@ class Tables:
 
     def __init__(self, frames: Mapping[str, pd.DataFrame]) -> None:
         self._frames = frames
+        self._rows: dict[str, list[Row]] = {}
 
     @cached_property
     def _withheld(self) -> set[tuple[str, str]]:
@@ -31,8 +32,15 @@ class Tables:
         frame = self._frames[block.table]
         if frame.empty:
             return []
+        if block.table not in self._rows:
+            self._rows[block.table] = self._plain(frame)
+        rows = self._rows[block.table]
         for column, values in block.where.items():
-            frame = frame[frame[column].isin(values)]
+            wanted = set(values)
+            rows = [row for row in rows if row[column] in wanted]
+        return list(rows)
+
+    def _plain(self, frame: pd.DataFrame) -> list[Row]:
         rows = plain_rows(frame)
         for row in rows if self._withheld else ():
             if (row.get("attribute"), row.get("group")) in self._withheld:

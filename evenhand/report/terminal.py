@@ -1,6 +1,7 @@
 """The short summary that a command prints."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from shlex import quote
 
@@ -12,7 +13,7 @@ from evenhand.core.record import Record
 from evenhand.core.section import Finding
 from evenhand.core.words import counted
 from evenhand.report.cells import SIGNS, visible
-from evenhand.report.overview import overview
+from evenhand.report.overview import HOW_TO_APPLY, overview
 from evenhand.report.page import Page
 from evenhand.report.tables import Sheet, sheet
 
@@ -28,13 +29,15 @@ STYLES = {
 
 def print_summary(record: Record, folder: Path | None = None) -> None:
     console, page = Console(), overview(record)
-    _opening(console, page)
+    # With the folder known, the last line gives the very command.
+    steps = [step for step in page.steps if not (folder and step == HOW_TO_APPLY)]
+    _opening(console, replace(page, steps=steps))
     console.print()
     if page.further:
         console.print(Text(f"The report has {counted(len(page.further), 'further finding')}."))
     if folder:
         console.print(Text(f"Report: {visible(folder / 'report.html')}"), soft_wrap=True)
-    if folder and record.summary.get("recommended_file"):
+    if folder and HOW_TO_APPLY in page.steps:
         command = f"evenhand apply {quote(visible(folder))} DATA OUTPUT"
         console.print(Text(f"Apply it: {command}"), soft_wrap=True)
 
@@ -57,10 +60,10 @@ def _opening(console: Console, page: Page) -> None:
     if page.answer:
         _say(console, page.answer, style="bold")
     _say(console, page.judged or page.title, style=f"bold {STYLES.get(page.verdict or '', '')}")
+    if page.about:
+        _say(console, page.about)
     if page.facts:
         _say(console, f"{page.title}: {'; '.join(fact.sentence for fact in page.facts)}.")
-    elif page.about:
-        _say(console, page.about)
     if page.leading or page.unsettled:
         console.print()
         _findings(console, [*page.leading, *page.unsettled])

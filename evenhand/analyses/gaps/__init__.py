@@ -38,21 +38,22 @@ def _blocks(case: Case) -> list[Block]:
     if any(gap.metric == EQUALIZED_ODDS and gap.verdict for gap in gaps):
         checked.append(EQUALIZED_ODDS)
     unchecked = [m for m in dict.fromkeys(gap.metric for gap in gaps) if m not in checked]
-    stated = "; ".join(f"{metric_words(m)}, {limit_words(limit)}" for m, limit in limits.items())
+    stated = "; ".join(f"for {metric_words(m)}, {limit_words(at)}" for m, at in limits.items())
     scorecard = Grid(
         "Every check",
         "gaps",
         [ATTRIBUTE],
         {"metric": checked},
         caption=f"Under each verdict: the widest gap, its interval and the plain reading. A gap is "
-        f"proven over tolerance only when its whole interval is. A breach allows for the "
+        f"proven over tolerance only when its whole interval is. An interval runs below zero when "
+        "the two groups could be the other way round. A breach allows for the "
         f"{counted(case.judgement.comparisons, 'comparison')} made.",
         across="metric",
         cells=[VERDICT, GAP, READING],
     )
     detail = [ATTRIBUTE, METRIC, VERDICT, READING, *MEASURED, Column("reason", "Why inconclusive")]
     blocks: list[Block] = [
-        Note(f"The limits: {stated}."),
+        Note(f"Past the limit means: {stated}."),
         scorecard,
         Grid("Every check, with its groups and ratio", "gaps", detail, scorecard.where, True),
     ]

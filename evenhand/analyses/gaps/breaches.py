@@ -140,6 +140,11 @@ def _step(case: Case) -> str:
         return f"Add outcomes (label) to see whether the decisions also err unequally{like}."
     if settings.score is None and not settings.features:
         return "Add the scores (score) or the model’s inputs (features) to trace and fix the gap."
+    if not settings.features:
+        return (
+            "Compare fixes with evenhand mitigate. To trace the gap to its source, give evenhand "
+            "study the model’s inputs (features)."
+        )
     return (
         "Trace the gap to its source with evenhand study, and compare fixes with evenhand mitigate."
     )

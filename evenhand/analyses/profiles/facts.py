@@ -31,6 +31,8 @@ class Facts:
             (LABELS[name], str(getattr(settings, name) or f"Not supplied ({name})"))
             for name in self.asked
         ]
+        if period := self.case.reading.table.provenance.get("period"):
+            rows.append(("Period covered", period["words"]))
         return pd.DataFrame([*rows, *measured], columns=["item", "value"])
 
     def findings(self, *, required: bool = False) -> list[Finding]:

@@ -17,6 +17,9 @@ from evenhand.core.words import counted, listed, percent
 SOURCE = "Rules of the City of New York, title 6, sections 5-300 to 5-303, effective 6 May 2023"
 EXCLUDABLE = 50
 """A category may be left out of the ratios when it is under one in this many people."""
+REVERSED = (
+    "A high score is bad for the person here, so a low ratio marks a category that fares better."
+)
 
 
 def run(case: Case) -> Section:
@@ -35,8 +38,12 @@ def run(case: Case) -> Section:
         "impact": pd.concat([_table(impact, case) for impact in impacts], ignore_index=True),
         "profile": asked.table(*_measured(case, impacts, scoring)),
     }
-    findings = asked.findings(required=True) + _warnings(case, impacts) + _lowest(case, impacts)
+    reversed_scale = scoring and settings.favourable is False
+    findings = asked.findings(required=True) + _warnings(case, impacts)
+    findings += _lowest(case, impacts, reversed_scale)
     blocks = _blocks(impacts, scoring, flipped)
+    if reversed_scale:
+        blocks.insert(2, Note(REVERSED, warning=True))
     return Section("profiles", "Local Law 144: summary of results", blocks, tables, findings)
 
 
@@ -128,7 +135,7 @@ def _warnings(case: Case, impacts: list[Impact]) -> list[Finding]:
     return found
 
 
-def _lowest(case: Case, impacts: list[Impact]) -> list[Finding]:
+def _lowest(case: Case, impacts: list[Impact], reversed_scale: bool) -> list[Finding]:
     """Findings travel further than the tables, so they rest on no very small category."""
     parts = []
     for impact in impacts:
@@ -138,9 +145,16 @@ def _lowest(case: Case, impacts: list[Impact]) -> list[Finding]:
             continue
         low = int(np.nanargmin(ratio))
         if shown[low] and shown[impact.base]:
+            assert impact.base is not None
             parts.append(
                 f"by {rates.attribute}, {ratio[low]:.3f} for “{rates.levels[low]}” "
-                f"({percent(impact.rate[low])} against {percent(impact.of_base(impact.rate))})"
+                f"({percent(impact.rate[low])} against {percent(impact.rate[impact.base])} for "
+                f"“{rates.levels[impact.base]}”)"
             )
-    text = f"The lowest impact ratios: {'; '.join(parts)}."
+        else:
+            parts.append(
+                f"by {rates.attribute}, in the table only, as it rests on a category of under "
+                f"{case.settings.min_shown} people"
+            )
+    text = f"The lowest impact ratios: {'; '.join(parts)}." + f" {REVERSED}" * reversed_scale
     return [Finding("lowest-impact-ratios", "note", text)] if parts else []

@@ -2,6 +2,7 @@
 
 from math import comb
 
+import numpy as np
 import pandas as pd
 
 from evenhand.analyses.profiles.impact import Impact
@@ -9,7 +10,7 @@ from evenhand.case import Case
 from evenhand.core.blocks import GROUP, Block, Column, Grid, Note
 from evenhand.core.intervals import ALPHA
 from evenhand.core.section import Finding
-from evenhand.core.words import about, counted, percent
+from evenhand.core.words import about, counted, listed, percent
 
 TESTS = [
     Column("reading", "Reading"),
@@ -82,6 +83,25 @@ def findings(case: Case, impacts: list[Impact], table: pd.DataFrame, limit: floa
                 people=float(rows["shortfall"].sum()) if single else None,
             )
         )
+    return found + _otherwise(case, impacts, limit, any_under=bool(found))
+
+
+def _otherwise(case: Case, impacts: list[Impact], limit: float, any_under: bool) -> list[Finding]:
+    """Silence would read as a pass, so say where there is no ratio, and when none is under."""
+    judged = {i.rates.attribute: int((i.others & ~np.isnan(i.ratio)).sum()) for i in impacts}
+    found = []
+    if lacking := [name for name in case.settings.groups if not judged[name]]:
+        text = (
+            f"By {listed(lacking)}, there is no impact ratio: that needs a large enough group to "
+            "compare with, in which someone has the favourable decision, and one other group."
+        )
+        found.append(Finding("no-impact-ratio", "warning", text))
+    if (total := sum(judged.values())) and not any_under:
+        text = (
+            f"No impact ratio is under {limit:g}, of the {total:,} measured. Groups of under "
+            f"{case.settings.min_shown} people have none."
+        )
+        found.append(Finding("no-low-ratio", "note", text))
     return found
 
 

@@ -14,8 +14,8 @@ from evenhand.report.charts.scale import Scale
 from evenhand.report.charts.svg import FAINT, INK, MUTED, Panel
 
 TOP, BOTTOM, RIGHT = 28.0, 208.0, 0.96
-MOST_POINTS = 14
-"""A longer line gets its series' shape only now and then."""
+MOST_POINTS, MOST_POINTS_ALONE = 14, 26
+"""A longer line gets its series' shape only now and then. A panel's only line has more room."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,11 @@ def draw(chart: Chart, marks: list[Mark], scale: Scale, letters: int) -> Panel:
     frame = Frame(along, scale, place, (max(len(words) for _, words in scale.ticks) + 2) / letters)
     drawn = _axes(chart, frame)
     ordered = sorted(marks, key=lambda mark: (mark.series, place(mark)))
+    most = MOST_POINTS if len({mark.series for mark in marks}) > 1 else MOST_POINTS_ALONE
     for _, group in groupby(ordered, lambda mark: mark.series):
         own = list(group)
         drawn += _joined(own, frame) if chart.kind == "lines" else _whiskers(own, frame)
-        every = -(-len(own) // MOST_POINTS) if chart.kind == "lines" else 1
+        every = -(-len(own) // most) if chart.kind == "lines" else 1
         for index, mark in enumerate(own):
             alone = all(other.value is None for other in own[max(index - 1, 0) : index + 2 : 2])
             ringed = mark.marked and mark.label is None
@@ -135,8 +136,10 @@ def _whiskers(marks: list[Mark], frame: Frame) -> list[Markup]:
 def _labels(chart: Chart, marks: list[Mark], frame: Frame, letters: int) -> list[Markup]:
     """On lines, an upright rule at each label; on a scatter, the words beside their point."""
     upright = chart.kind == "lines"
+    # Above a point's own whisker, which would strike the words through.
+    lift = -6 if any(mark.span for mark in marks) else 4
     wanted = {
-        (frame.at(mark)[0], TOP + 10 if upright else frame.at(mark)[1] + 4, mark.label): None
+        (frame.at(mark)[0], TOP + 10 if upright else frame.at(mark)[1] + lift, mark.label): None
         for mark in marks
         if mark.label and (upright or mark.value is not None)
     }
@@ -147,6 +150,8 @@ def _labels(chart: Chart, marks: list[Mark], frame: Frame, letters: int) -> list
         width = len(label) / letters
         # On a line, a label names what follows its rule.
         leftward = x > 0.55 and (not upright or x + 0.025 + width > 1)
+        words = f"{label} →" if upright and leftward else label
+        width = len(words) / letters
         start = x - 0.025 - width if leftward else x + 0.025
         while any(abs(y - row) < 12 and start < b and a < start + width for row, a, b in taken):
             y += 12
@@ -155,7 +160,7 @@ def _labels(chart: Chart, marks: list[Mark], frame: Frame, letters: int) -> list
             drawn.append(svg.line(x, TOP, x, BOTTOM, MUTED, 1, "1 3"))
         anchor, end = ("end", start + width) if leftward else (None, start)
         if y <= BOTTOM + 4:
-            drawn.append(svg.text(label, end, y, anchor, small=True))
+            drawn.append(svg.text(words, end, y, anchor, small=True))
             if y != beside and not upright:
-                drawn.append(svg.line(x, beside - 4, end, y - 4, INK, 0.75))
+                drawn.append(svg.line(x, beside - lift, end, y - 4, INK, 0.75))
     return drawn
