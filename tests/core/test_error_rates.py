@@ -1,6 +1,5 @@
 """How often the verdict is wrong, on systems whose truth is known."""
 
-
 import numpy as np
 import pytest
 
