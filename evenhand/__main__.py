@@ -1,3 +1,3 @@
-from evenhand.cli import main
+from evenhand.cli import command
 
-raise SystemExit(main())
+raise SystemExit(command())

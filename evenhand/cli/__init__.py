@@ -1,5 +1,6 @@
 """The `evenhand` command. A subcommand is a module with `add_arguments` and `run`."""
 
+import gc
 import re
 import sys
 from argparse import ArgumentParser
@@ -55,6 +56,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def command() -> int:
+    """`main`, for a process that ends with it."""
+    # Imports make many lasting objects, which the collector would go through again and again.
+    gc.set_threshold(100_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def _printable(text: str) -> str:

@@ -70,7 +70,7 @@ def combine(codes: Sequence[Ints], sizes: Sequence[int]) -> tuple[Ints, Ints]:
         if len(parts) * size <= max(rows // 8, 4096):
             seen = np.arange(len(parts) * size)
         else:
-            keys, seen = pd.factorize(keys, sort=True)
+            keys, seen = pd.factorize(keys.astype(np.intp, copy=False), sort=True)
         parts = np.column_stack([parts[seen // size], seen % size])
     return keys.astype(np.intp, copy=False), parts
 
