@@ -26,7 +26,8 @@ def mitigate_flow(
         overrides: Settings that beat the file's.
         subject: The path of a table, or a scenario's name.
     """
-    settings = begin(study_settings(config, (overrides or {}) | subject_of(subject)))
+    given = (overrides or {}) | subject_of(subject)
+    settings = begin(study_settings(config, given, command="mitigate"))
     table, settings = read(settings)
     reading, gates = schema_gate(table, settings)
     case, parts = audit_unfixed(reading, settings)

@@ -32,7 +32,7 @@ def study_flow(
     """Does a gap come from missing people, wrong labels or limited capacity?
 
     Args:
-        config: A TOML file of settings. With no data named, the subscribers scenario is studied.
+        config: A TOML file of settings. With no table or columns named, `subscribers` is studied.
         out: The folder in which runs are kept.
         overrides: Settings that beat the file's.
         subject: A scenario's name, or the path of a table.

@@ -13,6 +13,7 @@ from evenhand.core.intervals import ALPHA, critical, newcombe
 from evenhand.core.population import Population
 from evenhand.core.section import Finding, Section
 from evenhand.core.words import counted, listed, percent
+from evenhand.models.giveaways import giveaway_findings
 from evenhand.models.ranges import (
     CHANCE,
     CONSTANT_FOR_GROUP,
@@ -45,6 +46,7 @@ def run(case: Case) -> Section:
     flat = pd.DataFrame(_flat_for_groups(case, train, features), columns=ranges.columns)
     ranges = pd.DataFrame([*ranges.to_numpy(), *flat.to_numpy()], columns=ranges.columns)
     findings = _shortfalls(shares, served.people) + _unseen_findings(ranges)
+    findings += giveaway_findings(case.model)
     if constant := [feature.name for feature in features if feature.beyond(everyone)[1]]:
         text = f"The model learnt nothing from {listed(constant)}: constant in every training row."
         findings.append(Finding("constant-feature", "note", text))

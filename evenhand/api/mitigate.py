@@ -75,7 +75,7 @@ def mitigate(frame: Any = None, /, *, config: str | None = None, **settings: Any
     """
     if isinstance(frame, str):
         frame, settings = None, settings | subject_of(frame)
-    return run_mitigate(study_settings(config, settings, frame is not None), frame)
+    return run_mitigate(study_settings(config, settings, frame is not None, "mitigate"), frame)
 
 
 def run_mitigate(settings: Settings, frame: Any = None) -> Mitigation:

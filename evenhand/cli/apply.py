@@ -60,6 +60,8 @@ def run(options: Namespace) -> int:
     notes = []
     if undecided := int(decision.isna().sum()):
         notes.append(f"{undecided:,} rows have no score, so their {DECISION} is blank")
+    if not own.within_limits:
+        notes.append("this fix did not meet its limits on the rows that it was reported on")
     if own.uses_group:
         notes.append("this fix uses the group to decide, which the law may bar")
     if own.randomised and "id" not in own.settings and len(decided) < FEW_ROWS:

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 
 from evenhand.cli.flags import add_run_flags, overrides_from
 from evenhand.cli.running import run_flow
-from evenhand.errors import InputError
 from evenhand.sources.scenarios.defaults import study_settings, subject_of
 
 
@@ -17,8 +16,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     overrides = overrides_from(options) | subject_of(options.subject)
-    if not (options.config or overrides):
-        raise InputError("no data: name a table or a scenario, or give --config")
     # Loaded here as well as in the flow, so that bad settings fail before any server starts.
-    study_settings(options.config, overrides)
+    study_settings(options.config, overrides, command="mitigate")
     return run_flow("mitigate", options, ["skops.io"], subject=options.subject)

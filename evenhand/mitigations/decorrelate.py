@@ -13,6 +13,7 @@ from evenhand.mitigations.base import Mitigator, Sample
 from evenhand.mitigations.trial import Proposer, Trial
 from evenhand.models.encoding import Encoder
 from evenhand.models.fitting import fit, score
+from evenhand.models.identifiers import shared_values
 
 STRENGTHS = (0.5, 1.0)
 
@@ -59,7 +60,8 @@ class Decorrelate(Mitigator):
 def numeric_features(trial: Trial) -> tuple[Encoder, Floats]:
     """An encoder that leaves no text and no blanks, and the training rows through it."""
     inputs = trial.model.inputs(trial.model.train)
-    encoder = Encoder("scaled", trial.settings.missing).fit(inputs)
+    shared = shared_values(trial.model.train, trial.settings)
+    encoder = Encoder("scaled", trial.settings.missing, shared).fit(inputs)
     return encoder, encoder.transform(inputs)
 
 

@@ -13,6 +13,7 @@ from evenhand.mitigations.comparison import Comparison, Contest
 from evenhand.mitigations.goal import constraint_words
 from evenhand.mitigations.methods import METHOD_WORDS, UNFIXED
 from evenhand.mitigations.standing import implied_cost
+from evenhand.models.giveaways import giveaway_findings
 
 
 def comparison_findings(comparison: Comparison) -> list[Finding]:
@@ -30,6 +31,8 @@ def comparison_findings(comparison: Comparison) -> list[Finding]:
         text = f"By {attribute}, {listed(list(dict.fromkeys(methods)))} gave no fix: {reason}."
         found.append(Finding("fix-failed", "note", text, attribute=attribute))
     parts = comparison.parts
+    if parts.base_model:
+        found += giveaway_findings(parts.base_model)
     if parts.unusable and parts.reporting.label is not None:
         text = f"Only selection rates are made equal, because {parts.unusable}."
         found.append(Finding("fix-without-outcomes", "warning", text))
@@ -74,7 +77,9 @@ def advice(contest: Contest) -> Finding:
     verdict = effects.own_gap(chosen, contest).verdict
     if not chosen.when_reporting.meets:
         level: Level = "warning"
-        proof = "That is past the limits, so it did not hold on these rows."
+        narrow = all(chosen.when_reporting.gap <= band.gap for band in chosen.goal.bands.values())
+        what = "The ratio of the groups' rates" if narrow else "That"
+        proof = f"{what} is past the limits, so it did not hold on these rows."
     elif verdict == "clear":
         level, proof = "note", "It is shown to be within the limits."
     else:
@@ -85,6 +90,16 @@ def advice(contest: Contest) -> Finding:
         text = f"no fix is recommended: the system met the limits on the other rows. {gap} {proof}"
         return finding("fix-not-needed", level, text)
     text = f"the simplest fix that met the limits when choosing is {_named(chosen)}."
+    simpler = contest.outcomes[1 : contest.outcomes.index(chosen)]
+    if passed_over := [o for o in simpler if contest.allowed(o) and o.when_choosing.meets]:
+        first = passed_over[0]
+        why = "with too little to spare"
+        if first.when_choosing.safe or not chosen.when_choosing.safe:
+            why = "at a higher cost in errors"
+        text = (
+            f"the fix chosen is {_named(chosen)}. A simpler one, {_named(first)}, also met the "
+            f"limits when choosing, but {why}."
+        )
     step = None
     if not chosen.when_reporting.meets:
         step = f"Do not adopt the fix on this evidence. {_why_none(contest)}"

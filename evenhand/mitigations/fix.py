@@ -55,6 +55,8 @@ class Manifest(Strict):
     detail: str
     uses_group: bool
     randomised: bool
+    within_limits: bool
+    """Whether it met its constraint on the reporting rows."""
     rule: Rule | None
     """Null when the model's score is itself the chance of selection."""
     features: list[str]

@@ -29,6 +29,7 @@ def fixes_of(comparison: Comparison, reading: Reading) -> dict[Outcome, Fix]:
                 detail=candidate.detail,
                 uses_group=outcome.uses_group,
                 randomised=candidate.randomised,
+                within_limits=outcome.when_reporting.meets,
                 rule=candidate.rule,
                 features=candidate.features,
                 model_uses_group=candidate.model_uses_group,

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from evenhand.core.arrays import Bools, Floats, Ints
@@ -88,7 +89,7 @@ class Reductions(Decider):
         moment = getattr(reductions, MOMENTS[self.constraint])(difference_bound=room / 4)
         costs = {"fp": self.costs[0] / max(self.costs), "fn": self.costs[1] / max(self.costs)}
         reduction = reductions.ExponentiatedGradient(
-            _Oracle(self._learner(), []),
+            _Oracle(self._learner(), [], _sparse_form(self._learner(), seen.inputs)),
             moment,
             objective=reductions.ErrorRate(costs=costs),
             max_iter=self.max_iter,
@@ -122,27 +123,39 @@ class Reductions(Decider):
 
 
 class _Oracle:
-    """Lets fairlearn weigh the rows of any estimator, a pipeline included."""
+    """Lets fairlearn weigh the rows of any estimator, a pipeline included.
 
-    def __init__(self, estimator: Any, latest: list[Any]) -> None:
-        self.estimator, self.latest = estimator, latest
+    fairlearn passes the same rows to every call, so `matrix`, if there is one, stands in for them.
+    """
+
+    def __init__(self, estimator: Any, latest: list[Any], matrix: Any) -> None:
+        self.estimator, self.latest, self.matrix = estimator, latest, matrix
 
     def __sklearn_clone__(self) -> "_Oracle":
-        return _Oracle(self.estimator, self.latest)
+        return _Oracle(self.estimator, self.latest, self.matrix)
 
     def fit(self, X: Any, y: "pd.Series[int]", sample_weight: "pd.Series[float]") -> Self:
         label, weight = np.asarray(y), np.asarray(sample_weight)
+        inputs = X if self.matrix is None else self.matrix
         if self.latest and type(self.estimator) is LogisticRegression:
             # The loss is convex, so starting from the last fit changes only the time taken.
             start = deepcopy(self.latest[0]).set_params(warm_start=True)
-            self.model_ = start.set_params(tol=max(start.tol, 1e-4)).fit(X, label, weight)
+            self.model_ = start.set_params(tol=max(start.tol, 1e-4)).fit(inputs, label, weight)
         else:
             self.model_ = fit(self.estimator, X, label, weight)
         self.latest[:] = [self.model_]
         return self
 
     def predict(self, X: Any) -> Ints:
-        return _votes(self.model_, X).astype(np.intp)
+        return _votes(self.model_, X if self.matrix is None else self.matrix).astype(np.intp)
+
+
+def _sparse_form(learner: Any, inputs: Any) -> Any:
+    """A logistic model fits mostly empty indicators faster this way. None when it would not."""
+    suits = type(learner) is LogisticRegression and isinstance(inputs, np.ndarray)
+    return (
+        sparse.csr_array(inputs) if suits and np.count_nonzero(inputs) < inputs.size / 4 else None
+    )
 
 
 def _votes(model: Any, inputs: Any) -> Bools:

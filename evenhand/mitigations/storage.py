@@ -24,16 +24,18 @@ OWN_TYPES = [
     for name in mitigations.__all__
     if hasattr(getattr(mitigations, name), "fit")
 ]
-# Where nearest neighbours, support-vector machines and Gaussian processes keep training rows.
-_ROW_STORES = ("_fit_X", "support_vectors_", "X_train_", "X_", "X_fit_")
+# Where nearest neighbours, support-vector machines and other kernel methods keep training rows.
+_ROW_STORES = ("_fit_X", "support_vectors_", "X_train_", "X_", "X_fit_", "component_indices_")
 
 
-def keeps_rows(model: Any, depth: int = 8) -> bool:
+def keeps_rows(model: Any, depth: int = 12) -> bool:
     """Whether saving this model would write people's rows."""
     if isinstance(model, Pipeline):
         parts = [step for _, step in model.steps]
     elif isinstance(model, list | tuple):
-        parts = list(model[:20])
+        parts = list(model)
+    elif isinstance(model, dict):
+        parts = list(model.values())
     elif type(model).__module__.startswith(("numpy", "pandas", "builtins")):
         return False
     else:

@@ -1,6 +1,6 @@
 """Turns columns of numbers, dates, text and blanks into a matrix with named columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,6 +14,8 @@ from evenhand.errors import InputError
 
 MAX_CATEGORIES = 100
 MAX_CELLS = 500_000_000
+MAX_NUMBER = 1e150
+"""The squares of larger numbers overflow."""
 BLANK = "(blank)"
 Style = Literal["scaled", "all_scaled", "plain", "named", "codes"]
 
@@ -22,15 +24,22 @@ class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Learns everything from the rows that it is fitted on.
 
     A blank number becomes the median, and gets a column that marks it. Text gets an indicator for
-    each of its commonest values, blank included; any other value has none set.
+    each of its commonest values, blank included; any other value has none set. `shared` lists, for
+    a text feature, the only values that may be learnt, case-folded.
 
     Styles: `scaled` standardises the numbers and `all_scaled` the indicators too. `named` is
     `plain` as a frame. `codes` gives each feature one column and leaves blanks as NaN.
     """
 
-    def __init__(self, style: Style = "scaled", missing: Sequence[object] = ()) -> None:
+    def __init__(
+        self,
+        style: Style = "scaled",
+        missing: Sequence[object] = (),
+        shared: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
         self.style = style
         self.missing = missing
+        self.shared = shared
 
     def fit(self, frame: pd.DataFrame, y: object = None, sample_weight: Any = None) -> Self:
         self.feature_names_in_ = np.array(frame.columns, dtype=object)
@@ -78,10 +87,15 @@ class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                     f'feature "{name}" is text that differs in most rows, like an identifier: '
                     "leave it out or, if it holds numbers, list its other values with --missing"
                 )
+            if self.shared is not None:
+                allowed = {*self.shared.get(name, ()), BLANK}
+                sizes = sizes * [value.casefold() in allowed for value in values]
             commonest = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CATEGORIES])
             kept = self.categories_[name] = [values[code] for code in commonest if sizes[code]]
             return [name] if self.style == "codes" else [f"{name} = {value}" for value in kept]
         filled = ~np.isnan(numbers)
+        if (np.abs(numbers) > MAX_NUMBER).any():
+            raise InputError(f'feature "{name}" has numbers past {MAX_NUMBER:g}: rescale it')
         if not filled.any():
             self.medians_[name] = 0.0
         elif self.style == "codes":
@@ -109,7 +123,7 @@ class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 known = pd.Index([value.casefold() for value in self.categories_[name]])
                 codes = known.get_indexer(pd.Index([value.casefold() for value in values]))[codes]
                 if self.style == "codes":
-                    matrix[:, place] = np.where(codes < 0, np.nan, codes)
+                    matrix[:, place] = np.where(codes < 0, np.nan if len(known) else 0, codes)
                 else:
                     seen = np.flatnonzero(codes >= 0)
                     matrix[seen, place + codes[seen]] = 1

@@ -104,7 +104,10 @@ def _weight_keywords(estimator: Any) -> list[str]:
 def score(estimator: Any, inputs: Any, positive: Sequence[object] = ()) -> Floats:
     """The chance of the positive class, or else a squashed margin, or else the prediction."""
     name = type(_last_step(estimator)[1]).__name__
-    with explained(f"{name} cannot score the rows", "check the model against the features"):
+    advice = "check the model against the features"
+    if isinstance(estimator, Pipeline) and not _is_encoded(estimator):
+        advice += ", and that its encoders accept values they never saw (handle_unknown)"
+    with explained(f"{name} cannot score the rows", advice):
         if hasattr(estimator, "predict_proba"):
             chances = np.asarray(estimator.predict_proba(inputs))
             scores = chances[:, _positive_classes(estimator, positive)].sum(axis=1)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.core.arrays import Bools
+from evenhand.core.arrays import Bools, Floats, Ints
 from evenhand.core.levels import FEW_LEVELS
 from evenhand.core.population import Population
 from evenhand.core.section import Finding
 from evenhand.core.values import as_numbers, distinct
+from evenhand.models.encoding import feature_numbers, feature_text
 from evenhand.settings import Settings
 
 _HANDFUL = 5
@@ -44,16 +45,7 @@ def _reason(column: "pd.Series[Any]", rows: Population, settings: Settings) -> s
     if not is_text and (np.floor(numbers) < numbers).any():
         return None
     filled = ~np.isnan(numbers)
-    codes = distinct(column)[0][filled]
-    if rows.person is not None:  # A person who repeats a value does not make it a shared one.
-        codes = (
-            pd.DataFrame({"code": codes, "by": rows.person[filled]})
-            .drop_duplicates()["code"]
-            .to_numpy()
-        )
-    sizes = np.bincount(
-        codes, None if rows.count is None or rows.person is not None else rows.count[filled]
-    )
+    sizes = _holders(distinct(column)[0][filled], rows.take(filled))
     values, people = int(np.count_nonzero(sizes)), sizes.sum()
     if values <= FEW_LEVELS or sizes[sizes < _HANDFUL].sum() <= people / 2:
         return None
@@ -70,6 +62,25 @@ def _reason(column: "pd.Series[Any]", rows: Population, settings: Settings) -> s
     if values >= 0.95 * people and low >= 1e7 and high < 10 * low:
         return "its values are long whole numbers that differ from person to person"
     return None
+
+
+def shared_values(rows: Population, settings: Settings) -> dict[str, list[str]]:
+    """For each text feature, the values that `min_shown` people hold. A model keeps no others."""
+    found = {}
+    for name in settings.features:
+        column = rows.frame[name]
+        if feature_numbers(column, settings.missing) is None:
+            codes, values = feature_text(column, settings.missing)
+            common = np.flatnonzero(_holders(codes, rows) >= max(settings.min_shown, 1))
+            found[name] = [values[code].casefold() for code in common]
+    return found
+
+
+def _holders(codes: Ints, rows: Population) -> Ints | Floats:
+    """How many people hold each value. One who repeats a value does not make it a shared one."""
+    if rows.person is None:
+        return np.bincount(codes, rows.count)
+    return np.bincount(pd.DataFrame({"code": codes, "by": rows.person}).drop_duplicates()["code"])
 
 
 def people_among(rows: Population, members: Bools) -> float:

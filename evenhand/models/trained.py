@@ -12,6 +12,7 @@ from evenhand.errors import InputError
 from evenhand.models.encoding import Encoder
 from evenhand.models.estimators import unfitted
 from evenhand.models.fitting import fit, fit_weights, score
+from evenhand.models.identifiers import shared_values
 from evenhand.models.splits import split
 from evenhand.settings import Settings
 
@@ -88,6 +89,8 @@ def train_on(train: Population, held_out: Population, settings: Settings) -> Tra
     model = Trained(
         unfitted(settings), settings.features, threshold, labelled, held_out, unlabelled
     )
+    if model.encoder is not None:
+        model.encoder.set_params(shared=shared_values(labelled, settings))
     model = replace(model, estimator=model.refit(labelled))
     # Saved with the model, for an audit that loads it.
     model.estimator.threshold_ = threshold

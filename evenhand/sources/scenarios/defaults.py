@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from evenhand.errors import InputError
 from evenhand.settings import Settings, load_settings
 from evenhand.settings.loading import read_settings_file
 from evenhand.sources.scenarios import NAMES, scenario
 
-_OWN_DATA = {"data", "database_url_env", "query"}
+_OWN_DATA = {"data", "data_url_env", "database_url_env", "database_url_secret", "query"}
+_OWN_COLUMNS = ("groups", "label", "features", "score", "decision")
 
 
 def subject_of(text: str | None) -> dict[str, str]:
@@ -24,15 +26,20 @@ def names_data(values: Mapping[str, Any]) -> bool:
 
 
 def study_settings(
-    config: str | Path | None, overrides: Mapping[str, Any], has_frame: bool = False
+    config: str | Path | None,
+    overrides: Mapping[str, Any],
+    has_frame: bool = False,
+    command: Literal["study", "mitigate"] = "study",
 ) -> Settings:
-    """With no table named, the scenario is `subscribers`."""
+    """A study that names neither a table nor its columns is of the `subscribers` scenario."""
     from_file = read_settings_file(Path(config)) if config else {}
     given = from_file | dict(overrides)
-    has_own = has_frame or names_data(given) or "groups" in from_file
-    name = given.get("scenario") or (None if has_own else NAMES[0])
-    if name is None:
-        return load_settings(config, overrides, {"name": "study"} if has_frame else {})
+    if not (name := given.get("scenario")):
+        if has_frame or names_data(given):
+            return load_settings(config, overrides, {"name": command} if has_frame else {})
+        if command != "study" or any(given.get(key) for key in _OWN_COLUMNS):
+            raise InputError(f"no data: name a table, or one of the scenarios {', '.join(NAMES)}")
+        name = NAMES[0]
     chosen = scenario(str(name))
     defaults = {"name": name, "scenario": name, "seed": chosen.seed, **chosen.settings}
     groups = given.get("groups", defaults["groups"])
