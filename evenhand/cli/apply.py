@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+import warnings
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -52,12 +53,14 @@ def run(options: Namespace) -> int:
     from evenhand.mitigations.storage import load_fix
 
     fix = load_fix(options.fix, options.trusted_types)
-    decided = fix.apply(reporting_rows=options.reporting_rows, **_source(options))
+    with warnings.catch_warnings(record=True) as cautions:
+        warnings.simplefilter("always", UserWarning)
+        decided = fix.apply(reporting_rows=options.reporting_rows, **_source(options))
     _write(decided, output)
     own, decision = fix.manifest, decided[DECISION]
     print(f"Wrote {len(decided):,} rows to {output}, with {int(decision.sum()):,} selected.")
     print(f"To audit them: {_audit_command(output, fix.audit_settings)}")
-    notes = []
+    notes = [str(caution.message) for caution in cautions]
     if undecided := int(decision.isna().sum()):
         notes.append(f"{undecided:,} rows have no score, so their {DECISION} is blank")
     if not own.within_limits:

@@ -1,6 +1,7 @@
 """A fix that can be saved, loaded and applied to new rows."""
 
 import json
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -20,6 +21,7 @@ from evenhand.mitigations.grouping import GroupEncoding
 from evenhand.mitigations.parts import hold_out
 from evenhand.mitigations.rule import Rule
 from evenhand.mitigations.trial import Candidate
+from evenhand.mitigations.unfamiliar import empty_features, unseen_groups
 from evenhand.settings import Settings, load_settings
 from evenhand.settings.base import Strict, named
 from evenhand.settings.columns import ColumnSettings
@@ -108,6 +110,11 @@ class Fix:
             table = self._reporting_rows(table, settings)
         self._check(table, settings)
         decided = self._decided(table, settings)
+        cautions = [*empty_features(table.frame, self.model, self.manifest.features, settings)]
+        if self._candidate.by_group:
+            cautions += unseen_groups(table.frame, self.manifest.groups, settings)
+        for caution in cautions:
+            warnings.warn(caution, stacklevel=2)
         if isinstance(frame, pd.DataFrame) and every and len(frame) == len(decided):
             return frame.assign(**{c: decided[c].array for c in (DECISION, CHANCE) if c in decided})
         return decided

@@ -10,6 +10,7 @@ from evenhand.core.attribute import JOINER, UNKNOWN, Attribute
 from evenhand.core.levels import group_column
 from evenhand.core.population import Population
 from evenhand.core.reading import Reading
+from evenhand.core.values import group_key
 from evenhand.mitigations.base import crossed
 from evenhand.models.encoding import feature_text
 from evenhand.settings import Settings
@@ -61,7 +62,7 @@ class GroupEncoding(Strict):
                 codes, found = attribute.codes, attribute.levels
             else:
                 codes, found = feature_text(frame[column.name], settings.missing)
-            known = {level.casefold(): code for code, level in enumerate(column.levels)}
-            lookup = np.array([known.get(level.casefold(), len(known)) for level in found])
+            known = {group_key(level): code for code, level in enumerate(column.levels)}
+            lookup = np.array([known.get(group_key(level), len(known)) for level in found])
             parts.append(Attribute(column.name, (*column.levels, UNKNOWN), lookup[codes]))
         return crossed(parts)

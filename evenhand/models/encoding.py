@@ -9,7 +9,7 @@ from pandas.api.types import is_numeric_dtype
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from evenhand.core.arrays import Floats, Ints
-from evenhand.core.values import as_numbers, blank_keys, distinct, folded, spelling
+from evenhand.core.values import as_numbers, blank_keys, distinct, folded, spelling, truth_folded
 from evenhand.errors import InputError
 
 MAX_CATEGORIES = 100
@@ -154,6 +154,8 @@ def feature_numbers(
     numbers = as_numbers(column, missing)
     if not (strays := int(np.isinf(numbers).sum())):
         return numbers
+    if (written := _written(column, missing, expected)) is not None:
+        return written
     many_numbers = len(pd.unique(numbers[:10_000])) > MAX_CATEGORIES and strays < len(column) / 2
     if expected or many_numbers or is_numeric_dtype(column):
         raise InputError(
@@ -161,6 +163,24 @@ def feature_numbers(
             "numbers: correct them, or list a value that means unknown with --missing"
         )
     return None
+
+
+def _written(column: "pd.Series[Any]", missing: Sequence[object], truths: bool) -> Floats | None:
+    """Dates, or truth values, that a trip through a text file has turned into text."""
+    codes, values = distinct(column)
+    text = pd.Series(values).astype("str").str.strip()
+    filled = text[~text.str.casefold().isin(blank_keys(missing))]
+    if filled.str.match(r"\d{4}-\d\d-\d\d").all():
+        numbers = days(pd.to_datetime(filled, format="ISO8601", utc=True, errors="coerce"))
+    elif truths:
+        numbers = filled.map(truth_folded).map({"0": 0, "1": 1}).to_numpy(np.float64)
+    else:
+        return None
+    if np.isnan(numbers).any():
+        return None
+    lookup = np.full(len(values) + 1, np.nan)
+    lookup[filled.index] = numbers
+    return lookup[codes]
 
 
 def days(column: "pd.Series[Any]") -> Floats:

@@ -2,6 +2,7 @@ from io import BytesIO
 from zipfile import ZipFile
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
@@ -112,3 +113,41 @@ def test_sparse_indicators_give_the_same_reduction(monkeypatch):
     fast = chances()
     monkeypatch.setattr(reductions, "_sparse_form", lambda *_: None)
     assert fast == pytest.approx(chances())
+
+
+def by_group(table, features, **more):
+    method = "deterministic_thresholds"
+    return evenhand.mitigate(table, **USUAL, features=features, methods=method, **more).fix(method)
+
+
+@pytest.mark.parametrize("fitted_on", ["frame", "file"])
+def test_dates_and_truth_values_decide_alike_in_a_frame_and_a_file(fitted_on, tmp_path):
+    rows, file = people(1500), str(tmp_path / "rows.csv")
+    rows["able"] = rows.skill > 0
+    rows["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta((rows.proxy * 5).round(), unit="D")
+    rows.loc[::9, "day"] = pd.NaT
+    rows.to_csv(file, index=False)
+    fix = by_group(rows if fitted_on == "frame" else file, ["noise", "able", "day"])
+    assert fix.apply(rows).fixed_decision.tolist() == fix.apply(data=file).fixed_decision.tolist()
+
+
+def test_groups_that_the_comparison_merged_are_merged_in_new_rows():
+    rows = people(2000).replace({"g0": "North", "g1": "South"})
+    fix = by_group(rows, FEATURES)
+    respelt = rows.assign(g=rows.g.str.upper() + ".")
+    assert fix.apply(respelt).fixed_decision.equals(fix.apply(rows).fixed_decision)
+
+
+def test_rows_written_differently_get_a_warning(tmp_path, capsys, recwarn):
+    rows = people(1500).assign(job=lambda rows: np.where(rows.skill > 0, "nurse", "clerk"))
+    fix = by_group(rows, [*FEATURES, "job"])
+    fix.apply(rows.assign(g=rows.g.mask(rows.index < 5)))
+    assert not [caught for caught in recwarn if caught.category is UserWarning]
+    with pytest.warns(UserWarning, match='"skill" has no value'):
+        fix.apply(rows.assign(skill=None))
+    rows.assign(job="RN", g=rows.g.mask(rows.index < 5, "new")).to_csv(tmp_path / "new.csv")
+    fix.save(tmp_path / "fix.json")
+    assert main(["apply", *(str(tmp_path / n) for n in ("fix.json", "new.csv", "out.csv"))]) == 0
+    notes = capsys.readouterr().err
+    assert "never saw in 5 rows" in notes
+    assert '"job" has no value' in notes
