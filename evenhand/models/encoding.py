@@ -173,7 +173,7 @@ def _written(column: "pd.Series[Any]", missing: Sequence[object], truths: bool) 
     if filled.str.match(r"\d{4}-\d\d-\d\d").all():
         numbers = days(pd.to_datetime(filled, format="ISO8601", utc=True, errors="coerce"))
     elif truths:
-        numbers = filled.map(truth_folded).map({"0": 0, "1": 1}).to_numpy(np.float64)
+        numbers = np.array([{"0": 0, "1": 1}.get(truth_folded(v), np.nan) for v in filled], float)
     else:
         return None
     if np.isnan(numbers).any():
