@@ -23,7 +23,7 @@ class Run:
 
     score: Floats
     rows: Ints | None = None
-    """Their places in the population; not kept where every row is one whole person."""
+    """Their places in the population; not kept where `mass` counts different people."""
     mass: Floats | None = None
 
     @cached_property
@@ -42,6 +42,13 @@ class Run:
     def reaching(self, thresholds: ArrayLike, side: Side = "left") -> Floats:
         """The mass at or above each threshold; with `right`, strictly above it."""
         return self.total - self.before(self.score.searchsorted(np.asarray(thresholds), side))
+
+    def marks(self, most: int) -> Floats:
+        """At most this many of the scores, evenly spread by mass."""
+        reached = np.arange(most) * self.total / most
+        if self.mass is None:
+            return self.score[reached.astype(np.intp)]
+        return self.score[self._running.searchsorted(reached, "right") - 1]
 
     def sum(self, values: Floats) -> float:
         return float(values.sum() if self.mass is None else values @ self.mass)
@@ -62,7 +69,7 @@ class Ranked:
     def variance(self, negative: Floats, positive: Floats, population: Population) -> float:
         """Of the weighted sum of centred terms, one for each labelled row."""
         if self.negative.rows is None or self.positive.rows is None:
-            return float(negative @ negative + positive @ positive)
+            return self.negative.sum(negative**2) + self.positive.sum(positive**2)
         rows = np.concatenate([self.negative.rows, self.positive.rows])
         return variance_of_sum(population, rows, np.concatenate([negative, positive]))
 

@@ -149,3 +149,11 @@ assert {"scores", "tradeoffs"} <= set(result.tables)
 assert not {"scipy", "sklearn"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_handful_of_positives_get_no_curve():
+    frame = scored()
+    frame.loc[frame["g"] == "b", "y"] = np.arange((frame["g"] == "b").sum()) < 2
+    gaps = audit(frame).tables["threshold_gaps"].groupby("metric")["gap"].count()
+    assert gaps["recall"] == 0
+    assert gaps["false_positive_rate"] > 0

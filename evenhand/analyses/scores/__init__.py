@@ -18,6 +18,7 @@ from evenhand.case import Case
 from evenhand.core.blocks import ATTRIBUTE, GROUP, Block, Cell, Chart, Column, Grid, Note
 from evenhand.core.intervals import ALPHA
 from evenhand.core.section import Finding, NotRun, Section
+from evenhand.core.stepped import STEPS_NOTE, steps_of
 from evenhand.core.words import counted
 
 BAND = Column("band", "Score")
@@ -33,7 +34,9 @@ def run(case: Case) -> Section:
     settings, population = case.settings, case.population
     assert population.score is not None
     score, count = population.score, population.count
-    if (blank := np.isnan(score)).any():
+    if steps := steps_of(population):
+        score, count = steps.score, steps.people
+    elif (blank := np.isnan(score)).any():
         score, count = score[~blank], None if count is None else count[~blank]
     people = len(score) if count is None else int(count.sum())
     if people < settings.min_shown:
@@ -54,7 +57,8 @@ def run(case: Case) -> Section:
         if scored.compared.sum() < 2:
             continue
         above = reached(scored, scale.thresholds)
-        parts["threshold_gaps"].append(threshold_gaps(scored, scale.thresholds, above, labelled))
+        gaps = threshold_gaps(scored, scale.thresholds, above, labelled, settings.min_shown)
+        parts["threshold_gaps"].append(gaps)
         if labelled:
             alike, alpha = reached(scored, scale.percentiles), ALPHA / looks
             findings.append(worded.ranks_worse(scored, parts["scores"][-1], alpha))
@@ -91,6 +95,8 @@ def _notes(case: Case, labelled: bool, probabilities: bool, unscored: int) -> li
         ]
     if labelled and population.label is not None and (population.label < 0).any():
         said.append("Where outcomes are used, only people with a known outcome count.")
+    if steps := steps_of(population):
+        said += [STEPS_NOTE] * bool(steps.mixed.any())
     if unscored:
         said.append(f"Left out for having no score: {counted(unscored, 'person', 'people')}.")
     if any(len(attribute.levels) > MAX_GROUPS for attribute in population.attributes.values()):

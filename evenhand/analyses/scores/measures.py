@@ -58,6 +58,8 @@ def _band_sums(run: Run, edges: Floats, population: Population) -> list[Floats]:
 
     if run.mass is None:
         return [rows, rows, rows, sums(run.score)]
+    if run.rows is None:
+        return [*[sums(run.mass)] * 3, sums(run.mass * run.score)]
     count, weight = population.count, population.weight
     people = rows if count is None else sums(count[run.rows])
     squares = people if weight is None else sums(run.mass * weight[run.rows])

@@ -12,7 +12,8 @@ from evenhand.core.arrays import Bools, Floats, divide
 from evenhand.core.attribute import Attribute
 from evenhand.core.intervals import wilson
 from evenhand.core.parts import largest
-from evenhand.core.ranked import Ranked, rank
+from evenhand.core.ranked import Ranked
+from evenhand.core.stepped import rank_quickly
 
 MAX_GROUPS = 50
 Columns = dict[str, Any]
@@ -34,7 +35,7 @@ class Scored:
     def of(cls, case: Case, attribute: Attribute, scale: Scale) -> Self:
         settings, rates = case.settings, case.judgement.rates[attribute.name]
         codes = largest(rates, rates.known & (rates.size >= settings.min_shown), MAX_GROUPS)
-        groups = rank(case.population, attribute, codes)
+        groups = rank_quickly(case.population, attribute, codes)
         bands = [Bands.of(group, scale.edges, case.population) for group in groups]
         sizes = np.array([band.people.sum() for band in bands])
         kept = np.flatnonzero(sizes >= settings.min_shown).tolist()
@@ -116,11 +117,16 @@ def reached(scored: Scored, thresholds: Floats) -> Floats:
     return np.array([[run.reaching(cuts) for run in group.runs] for group in groups])
 
 
-def threshold_gaps(scored: Scored, thresholds: Floats, above: Floats, labelled: bool) -> Columns:
+def threshold_gaps(
+    scored: Scored, thresholds: Floats, above: Floats, labelled: bool, min_shown: int
+) -> Columns:
     """The widest gap between groups, were everyone at or above each threshold selected."""
     sides = {"selection_rate": above.sum(axis=1)}
     if labelled:
-        sides |= {"recall": above[:, 1], "false_positive_rate": above[:, 0]}
+        # The curve of a handful would give each one's score away, and drown the others' gap.
+        people = np.array([bands.people.sum(axis=1) for bands in scored.bands])[scored.compared]
+        shown = above * (people >= min_shown)[:, :, None]
+        sides |= {"recall": shown[:, 1], "false_positive_rate": shown[:, 0]}
     rates = np.concatenate([divide(side[:, 1:], side[:, :1]) for side in sides.values()], axis=1)
     top, bottom = np.nan_to_num(rates, nan=-1), np.nan_to_num(rates, nan=2)
     comparable = (~np.isnan(rates)).sum(axis=0) > 1

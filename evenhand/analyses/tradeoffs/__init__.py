@@ -14,8 +14,9 @@ from evenhand.core.counts import FN, TN
 from evenhand.core.gaps import Gap
 from evenhand.core.metrics import metric_words
 from evenhand.core.parts import largest
-from evenhand.core.ranked import Ranked, rank
+from evenhand.core.ranked import Ranked
 from evenhand.core.section import Finding, NotRun, Section
+from evenhand.core.stepped import rank_quickly
 from evenhand.core.words import points
 
 METRICS = ("selection_rate", "recall", "precision", "false_positive_rate", "accuracy")
@@ -86,7 +87,8 @@ def _equalised(case: Case, name: str) -> tuple[list[str], dict[str, tuple[list[f
     """The groups and, for each rule, their thresholds and their rates as metrics × groups."""
     settings, population, rates = case.settings, case.population, case.judgement.rates[name]
     codes = largest(rates, rates.in_gap, MAX_GROUPS)
-    ranked = dict(zip(codes, rank(population, population.attributes[name], codes), strict=True))
+    every = rank_quickly(population, population.attributes[name], codes)
+    ranked = dict(zip(codes, every, strict=True))
     people = {code: _labelled_people(case, group) for code, group in ranked.items()}
     codes = [
         code
@@ -116,6 +118,8 @@ def _equalised(case: Case, name: str) -> tuple[list[str], dict[str, tuple[list[f
 
 def _labelled_people(case: Case, group: Ranked) -> float:
     count, runs = case.population.count, (group.negative, group.positive)
+    if group.negative.rows is None:
+        return sum(run.total for run in runs)
     return float(sum(len(run.score) if count is None else count[run.rows].sum() for run in runs))
 
 

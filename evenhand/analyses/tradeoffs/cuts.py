@@ -61,7 +61,7 @@ class PrecisionCurve:
 
     def __init__(self, group: Ranked, least_share: float) -> None:
         labelled = group.negative, group.positive
-        marks = [run.score[:: -(-len(run.score) // CANDIDATES) or 1] for run in labelled]
+        marks = [run.marks(CANDIDATES) for run in labelled]
         thresholds = np.unique(np.concatenate(marks))
         selected = np.array([run.reaching(thresholds) for run in group.runs])
         known = selected[0] + selected[1]
