@@ -20,7 +20,8 @@ from evenhand.core.values import as_numbers
 from evenhand.errors import InputError
 from evenhand.settings import Settings
 
-NUMERIC_STRATA = 10
+NUMERIC_STRATA, PEOPLE_PER_STRATUM = (10, 100), 500
+"""More people need narrower ranges: what still differs within one would pass for a gap."""
 
 
 def numbered(codes: Ints | Bools, size: int) -> Attribute:
@@ -119,7 +120,8 @@ def strata_of(population: Population, settings: Settings) -> Attribute:
         numbers = as_numbers(column, settings.missing)
         if name in settings.bins or np.isinf(numbers).any() or is_serial(numbers, population):
             raise
-        edges = round_edges(numbers, population, NUMERIC_STRATA, settings.min_shown)
+        parts = int(np.clip(population.people // PEOPLE_PER_STRATUM, *NUMERIC_STRATA))
+        edges = round_edges(numbers, population, parts, settings.min_shown)
         if not edges:
             raise
     blank = np.isnan(numbers)

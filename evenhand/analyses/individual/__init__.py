@@ -16,7 +16,7 @@ from evenhand.core.population import Population
 from evenhand.core.section import NotRun, Section
 from evenhand.core.words import counted, listed
 from evenhand.models.identifiers import identifiers
-from evenhand.models.shuffling import shuffled
+from evenhand.models.sampling import shuffled
 
 KEY, TITLE = "individual", "Similar people"
 FLIP_COLUMNS = [

@@ -9,10 +9,12 @@ from sklearn.linear_model import Ridge
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
+from evenhand.analyses.individual.stand_ins import feature_codes
 from evenhand.case import Case
 from evenhand.core.arrays import Bools, Floats, Ints
 from evenhand.core.attribute import ALL
 from evenhand.core.intervals import Z95, critical, wilson
+from evenhand.core.levels import FEW_LEVELS
 from evenhand.core.parts import largest
 from evenhand.core.population import Population
 from evenhand.core.section import Finding
@@ -20,7 +22,7 @@ from evenhand.core.words import points
 from evenhand.models.encoding import Encoder
 
 NEIGHBOURS, ASKED, MAX_GROUPS = 5, 400, 12
-FITTED = 10_000
+FITTED, FOLDS = 10_000, 5
 TREE_DIMENSIONS = 8
 """Past this many, a tree visits most points anyway, and matrix products are quicker."""
 FARTHEST = 5
@@ -61,20 +63,25 @@ def consistency(case: Case, rows: Population, features: list[str]) -> list[Consi
     matrix = matrix.clip(-FARTHEST, FARTHEST)
     nearest = _nearest(matrix, everyone, case.settings.seed)
     # With a model, the flips say exactly what the group itself does.
-    unexplained = None if case.model else _unexplained(matrix, rows, case.settings.seed)
+    codes = {} if case.model else feature_codes(rows, case.settings)
+    values = [codes[name] for name in features if name in codes]
+    unexplained = None if case.model else _unexplained(matrix, values, rows, case.settings.seed)
     return [
         _measure(case, rows, name, code, own, nearest[everyone.searchsorted(own)], unexplained)
         for (name, code), own in asked.items()
     ]
 
 
-def _unexplained(matrix: Floats, rows: Population, seed: int) -> Floats:
+def _unexplained(matrix: Floats, values: list[Ints], rows: Population, seed: int) -> Floats:
     """Each decision, less what the features predict.
 
     Neighbours are never quite alike, and those from another group differ in a set direction. Left
     in, that would make a rule that is blind to the group look like a double standard.
     """
     decision = rows.decision.astype(np.float64)
+    # The matrix pools rare values, though a rule may go by each, as by postcode.
+    many = [codes for codes in values if FEW_LEVELS < len(np.unique(codes)) < len(rows) / 2]
+    matrix = np.column_stack([matrix, *(_rate_by_value(codes, decision) for codes in many)])
     line = Ridge().fit(matrix[:FITTED], decision[:FITTED]).predict(matrix)
     inputs = np.column_stack([line, matrix])
     trees = HistGradientBoostingRegressor(
@@ -86,6 +93,17 @@ def _unexplained(matrix: Floats, rows: Population, seed: int) -> Floats:
     )
     with threadpool_limits(1, "openmp"):
         return np.asarray(decision - trees.fit(inputs[:FITTED], decision[:FITTED]).predict(inputs))
+
+
+def _rate_by_value(codes: Ints, decision: Floats) -> Floats:
+    """The selection rate of those who share a person's value, from folds other than their own."""
+    cells = codes.astype(np.intp) * FOLDS + np.arange(len(codes)) % FOLDS
+    slots = (int(codes.max()) + 1) * FOLDS
+    sums = np.reshape(
+        [np.bincount(cells, part, slots) for part in (decision, None)], (2, -1, FOLDS)
+    )
+    hits, sizes = (sums.sum(axis=2, keepdims=True) - sums).reshape(2, -1)[:, cells]
+    return np.asarray((hits + decision.mean()) / (sizes + 1))
 
 
 def _nearest(matrix: Floats, asked: Ints, seed: int) -> Ints:

@@ -15,7 +15,7 @@ from evenhand.core.parts import largest, people_in
 from evenhand.core.population import Population
 from evenhand.core.section import Finding, Level, NotRun, Section
 from evenhand.core.words import counted, listed, percent, points
-from evenhand.models.shuffling import shuffled
+from evenhand.models.sampling import shuffled
 
 TOGETHER = "(all together)"
 SAMPLE, MAX_GROUPS, MAX_CHARTED = 20_000, 12, 12

@@ -108,9 +108,9 @@ def _regressed(case: Case, section: Section) -> Section:
     table = pd.DataFrame(comparisons).drop(columns=["homogeneity_p", "strata_agree", "strata"])
     note = Note(
         f"A logistic regression of the decision holds {held} equal. Each control may bend at its "
-        "quartiles, and a blank counts as a value of its own. The adjusted gap is the group's "
-        "selection rate minus what the fit expects for the same people in the reference group. "
-        "A control that is itself shaped by bias hides that bias."
+        "quartiles, pairs may act together, and a blank counts as a value of its own. The "
+        "adjusted gap is the group's selection rate minus what the fit expects for the same people "
+        "in the reference group. A control that is itself shaped by bias hides that bias."
     )
     columns = [*WHO, *ADJUSTED]
     if table["reason"].notna().any():

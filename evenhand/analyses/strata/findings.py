@@ -5,9 +5,12 @@ from math import isnan
 import pandas as pd
 
 from evenhand.analyses.strata.comparisons import Comparison
+from evenhand.core.intervals import ALPHA, Z95
 from evenhand.core.metrics import metric_words
 from evenhand.core.section import Finding, Level
 from evenhand.core.words import points
+
+LEAST_REVERSAL = 0.01
 
 
 def adjusted_finding(c: Comparison, like: str, alpha: float, tolerance: float) -> Finding | None:
@@ -23,6 +26,7 @@ def adjusted_finding(c: Comparison, like: str, alpha: float, tolerance: float) -
         return None
     pooled_real, adjusted_real = c.pooled_p < alpha, c.p_value < alpha
     moved = not c.adjusted_low <= pooled <= c.adjusted_high
+    flipped = pooled * adjusted < 0 and abs(adjusted) >= LEAST_REVERSAL
     chance = "beyond chance" if adjusted_real else "which could be chance"
     figures = (
         f"{subject} {_against(pooled)} than for {c.reference} overall, and {_against(adjusted)} "
@@ -30,9 +34,10 @@ def adjusted_finding(c: Comparison, like: str, alpha: float, tolerance: float) -
     )
     level: Level = "warning"
     step: str | None = "Look at why the groups are spread so differently: that can be unfair too."
-    if moved and pooled_real and pooled * adjusted < 0:
+    # A gap that is wholly explained lands just past zero half the time, and is no paradox.
+    if moved and pooled_real and flipped:
         code, opening = "pooling-reverses", "Pooling reverses a gap (Simpson's paradox). "
-    elif moved and adjusted_real and (abs(pooled) < abs(adjusted) / 2 or pooled * adjusted < 0):
+    elif moved and adjusted_real and (abs(pooled) < abs(adjusted) / 2 or flipped):
         code, opening = "pooling-hides", "Pooling hides a gap. "
         step = "Judge this group by the adjusted gap: the overall one understates it."
     elif moved and pooled_real and abs(adjusted) < abs(pooled) / 2:
@@ -51,6 +56,8 @@ def disagreement(c: Comparison, within: pd.DataFrame, name: str, alpha: float) -
         return None
     keys = within[["attribute", "group", "metric"]]
     rows = within[(keys == [c.attribute, c.group, c.metric]).all(axis=1)].sort_values("gap")
+    if len(rows) > 1 and not _gaps_differ(rows):
+        return None
     text = (
         f"The strata disagree: the gap in {metric_words(c.metric)} between {c.group} and "
         f"{c.reference} depends on {name}, beyond chance, so one figure hides it."
@@ -65,6 +72,15 @@ def disagreement(c: Comparison, within: pd.DataFrame, name: str, alpha: float) -
     people = float((rows["gap"].abs() * rows["size"]).sum() * share)
     step = f"Read the gap for each {name} on its own."
     return Finding("strata-disagree", "warning", text, step, c.attribute, c.group, c.metric, people)
+
+
+def _gaps_differ(rows: pd.DataFrame) -> bool:
+    """Cochran's Q. Where the strata's rates differ, one gap in points gives unequal odds."""
+    from scipy.special import chdtrc
+
+    weight = (2 * Z95 / (rows["high"] - rows["low"])) ** 2
+    spread = weight @ (rows["gap"] - weight @ rows["gap"] / weight.sum()) ** 2
+    return bool(chdtrc(len(rows) - 1, spread) < ALPHA)
 
 
 def _against(gap: float) -> str:

@@ -1,7 +1,8 @@
 """The gap in selection that is left when numeric controls are held equal."""
 
-from dataclasses import replace
-from math import erfc, exp, sqrt
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+from math import comb, erfc, exp, sqrt
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.special import expit
 
 from evenhand.analyses.strata.comparisons import Comparison, pairings
 from evenhand.case import Case
-from evenhand.core.arrays import Floats, Ints
+from evenhand.core.arrays import Bools, Floats, Ints
 from evenhand.core.intervals import Z95
 from evenhand.core.parts import strata_of, variance_of_sum
 from evenhand.core.population import Population
@@ -19,6 +20,7 @@ from evenhand.errors import InputError
 
 MAX_TERMS = 1_000
 PEOPLE_PER_TERM = 10
+MAX_INTERACTIONS, PEOPLE_PER_INTERACTION = 24, 100
 MAX_STEPS = 40
 RIDGE = 1e-6
 """Keeps a stratum in which everyone gets the same decision from stalling the fit."""
@@ -28,7 +30,8 @@ LEAST_OVERLAP = 0.02
 def regress(case: Case) -> list[Comparison]:
     """One fit for each group with its reference, so that no third group shapes the answer."""
     settings, population = case.settings, case.population
-    controls = np.column_stack([_terms(population, name, case) for name in settings.controls])
+    read = [_control(population, name, case) for name in settings.controls]
+    controls = np.column_stack([control.terms() for control in read])
     strata = np.zeros(len(population), dtype=np.intp)
     if settings.strata:
         strata = strata_of(population, settings).codes.astype(np.intp)
@@ -37,14 +40,55 @@ def regress(case: Case) -> list[Comparison]:
         codes = pairing.attribute.codes
         for group in pairing.groups:
             rows = np.flatnonzero((codes == group) | (codes == pairing.reference))
-            design = Design(np.column_stack([codes[rows] == group, controls[rows]]), strata[rows])
+            both = population.take(rows)
+            joint = _interactions(read, rows, _worth(both))
+            dense = np.column_stack([codes[rows] == group, controls[rows], *joint])
             pooled = pairing.pooled(group, "selection_rate")
-            found.append(replace(pooled, **_estimate(design, population.take(rows))))
+            found.append(replace(pooled, **_estimate(Design(dense, strata[rows]), both)))
     return found
 
 
-def _terms(population: Population, name: str, case: Case) -> Floats:
-    """A line that may bend at the quartiles, and a mark for blanks."""
+@dataclass(frozen=True)
+class Control:
+    values: Floats
+    """With the median for a blank."""
+    blank: Bools
+    marks: Floats
+    """The least value, the quartiles and the most."""
+
+    def terms(self) -> Floats:
+        """A line that may bend at the quartiles, and a mark for blanks."""
+        bends = [np.maximum(self.values - knot, 0) for knot in np.unique(self.marks)[1:-1]]
+        terms = np.column_stack([self.values, *bends, self.blank])
+        terms = terms[:, np.ptp(terms, axis=0) > 0]
+        terms /= np.abs(terms).max(axis=0)  # So that squares neither overflow nor vanish.
+        scaled: Floats = (terms - terms.mean(axis=0)) / terms.std(axis=0)
+        return scaled
+
+    def ramps(self, rows: Ints, most: int) -> list[Floats]:
+        """Each rises from 0 to 1 over its share of the quarters."""
+        marks, values = np.unique(self.marks), self.values[rows]
+        quarters = np.interp(values, marks, np.linspace(0, 1, len(marks)))
+        parts = min(most, len(marks) - 1)
+        return [(quarters * parts - part).clip(0, 1) for part in range(parts)]
+
+
+def _interactions(controls: list[Control], rows: Ints, worth: float) -> list[Floats]:
+    """Lets two controls count together, as in "enough income and enough years"."""
+    room = min(MAX_INTERACTIONS, worth / PEOPLE_PER_INTERACTION)
+    each = next((n for n in (4, 2, 1) if comb(len(controls), 2) * n**2 <= room), 0)
+    pairs = combinations([control.ramps(rows, each) for control in controls], 2)
+    return [one * other for pair in pairs for one, other in product(*pair)]
+
+
+def _worth(rows: Population) -> float:
+    """Kish's effective number of people."""
+    if rows.mass is None or (squares := rows.squared_mass) is None:
+        return len(rows)
+    return float(rows.mass.sum() ** 2 / squares.sum())
+
+
+def _control(population: Population, name: str, case: Case) -> Control:
     values = as_numbers(population.frame[name], case.settings.missing)
     if strays := int(np.isinf(values).sum()):
         raise InputError(
@@ -55,15 +99,10 @@ def _terms(population: Population, name: str, case: Case) -> Floats:
     if blank.all():
         raise InputError(f'controls names "{name}", which is blank in every row')
     count = None if population.count is None else population.count[~blank]
-    least, *knots, most = np.quantile(
+    marks = np.quantile(
         values[~blank], [0, 0.25, 0.5, 0.75, 1], weights=count, method="inverted_cdf"
     )
-    values = np.where(blank, knots[1], values)
-    bends = [np.maximum(values - knot, 0) for knot in np.unique(knots) if least < knot < most]
-    terms = np.column_stack([values, *bends, blank])
-    terms = terms[:, np.ptp(terms, axis=0) > 0]
-    scaled: Floats = (terms - terms.mean(axis=0)) / terms.std(axis=0)
-    return scaled
+    return Control(np.where(blank, marks[2], values), blank, marks)
 
 
 class Design:
@@ -90,7 +129,7 @@ class Design:
 
 
 def _estimate(design: Design, rows: Population) -> dict[str, Any]:
-    if design.terms > min(MAX_TERMS, rows.people / PEOPLE_PER_TERM):
+    if design.terms > min(MAX_TERMS, _worth(rows) / PEOPLE_PER_TERM):
         return {"reason": "there are too many controls and strata for so few people"}
     mass = np.ones(len(rows)) if rows.mass is None else rows.mass
     scale = rows.people / mass.sum()
@@ -110,9 +149,12 @@ def _estimate(design: Design, rows: Population) -> dict[str, Any]:
     def error(gradient: Floats) -> float:
         """The sandwich allows for weights and people; the plain one holds where cells are empty."""
         direction = inverse @ gradient
-        terms = design.times(direction) * (decision - chance) * scale
-        robust = variance_of_sum(rows, np.arange(len(rows)), terms)
-        return sqrt(max(robust, float(gradient @ direction)))
+        pull = design.times(direction) * scale
+        robust = variance_of_sum(rows, np.arange(len(rows)), pull * (decision - chance))
+        # The fit bends towards heavy rows, so that their misses look smaller than they are.
+        squares = rows.squared_mass
+        expected = 0.0 if squares is None else float(squares @ (pull**2 * slope))
+        return sqrt(max(robust, expected, float(gradient @ direction)))
 
     share = mass * member / (mass @ member)
     gradient = design.sums(share * (slope - reference_slope))
