@@ -142,4 +142,7 @@ class PrivateLogisticRegression(ClassifierMixin, _Private):  # type: ignore[misc
 def _framed(X: Any) -> pd.DataFrame:
     if np.ndim(X) != 2 or np.shape(X)[1] == 0:
         raise InputError("X must be a table, with a row for each person and a column a feature")
-    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X))
+    if isinstance(X, pd.DataFrame):
+        return X
+    # NumPy would turn a list's numbers and blanks into text, if one of its cells were text.
+    return pd.DataFrame(np.asarray(X, dtype=object if isinstance(X, list | tuple) else None))

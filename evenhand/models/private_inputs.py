@@ -1,6 +1,7 @@
 """Encodes features from declared bounds and categories alone, so the encoding reveals nothing."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +48,9 @@ class Range:
 
     def encode(self, column: "pd.Series[Any]", missing: Sequence[object] = ()) -> Floats:
         """Clipped to the bounds. A blank becomes their middle."""
+        if column.dtype == object:  # One blank is enough to turn a column of truths into objects.
+            with suppress(TypeError, ValueError, OverflowError):
+                column = column.where(column.notna(), np.nan).astype(np.float64)
         numbers = as_numbers(column, missing)
         if column.dtype.kind != "f" and np.isinf(numbers).any():
             raise InputError(

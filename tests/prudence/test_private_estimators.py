@@ -103,3 +103,13 @@ def test_categories_and_named_classes():
 def test_bad_declarations_are_refused(model, change, message):
     with pytest.raises(InputError, match=message):
         clone(model).set_params(**change).fit(X, LABEL)
+
+
+@pytest.mark.parametrize("blank", [None, np.nan, pd.NA])
+def test_a_row_with_a_blank_changes_no_other_row(blank):
+    rows = [[True, "a"], [False, "b"]]
+    model = PrivateLogisticRegression(bounds=(0, 1), categories={1: ["a", "b"]}).fit(rows, [0, 1])
+    longer = [*rows, [blank, "a"]]
+    for table in (longer, pd.DataFrame(longer)):
+        expected = model.decision_function([*rows, [0.5, "a"]])
+        np.testing.assert_allclose(model.decision_function(table), expected)
