@@ -170,3 +170,37 @@ def test_the_lattice_counts_as_masks_do():
     totals = lattice.totals(codes, mass)
     for place in [*range(10), *random.choice(np.flatnonzero(totals), 300)]:
         assert totals[place] == pytest.approx(mass[members(lattice.slice_at(place), codes)].sum())
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda days: days,
+        lambda days: (days + pd.Timedelta(hours=5)).tz_localize("UTC"),
+        lambda days: days.strftime("%Y-%m-%d"),
+        lambda days: days.strftime("%d/%m/%Y"),
+        lambda days: days.date,
+    ],
+)
+def test_dates_give_ranges(written):
+    frame = people(20_000)
+    days = pd.Timestamp("2023-01-01") + pd.to_timedelta(np.arange(20_000) % 730, "D")
+    spring = (days >= "2024-03-01") & (days < "2024-06-01")
+    frame = with_recall(frame.assign(day=written(days)), np.where(spring, 0.3, 0.8))
+    found = slices(frame, search=["day", "region"]).iloc[0]
+    _, _, _, start, _, end = found["slice"].split()
+    assert "2024-02-22" < start < "2024-03-08"
+    assert "2024-05-24" < end < "2024-06-08"
+    assert found["size"] == ((days >= start) & (days <= end)).sum()
+
+
+def test_counted_rows_give_the_very_tables_that_repeated_rows_give():
+    frame = people(8000)
+    frame = with_recall(frame, np.where(frame["region"] == "north", 0.5, 0.8))
+    frame = frame[["region", "plan", "age", "g", "y", "d"]]
+    settings = {"search": ["region", "plan", "age"], "features": ["region", "plan", "age"]}
+    repeated = audit(frame, **settings).tables
+    counted = audit(frame.value_counts().reset_index(), count="count", **settings).tables
+    for name in ("slices", "proxies", "consistency"):
+        assert len(repeated[name])
+        pd.testing.assert_frame_equal(repeated[name], counted[name])

@@ -29,11 +29,15 @@ def confirmed(
     masks = {proposal: members(proposal.conditions, rows.codes) for proposal in proposals}
     kept: dict[Proposal, Estimate] = {}
 
+    def people(among: Bools) -> float:
+        count = rows.population.count
+        return float(among.sum() if count is None else count @ among)
+
     def adds_something(proposal: Proposal) -> bool:
         inside, others = masks[proposal], [masks[other] for other in kept if other != proposal]
         if not others:
             return True
-        if any((inside & other).sum() > SAME_PEOPLE * (inside | other).sum() for other in others):
+        if any(people(inside & other) > SAME_PEOPLE * people(inside | other) for other in others):
             return False
         pattern = np.sum([other << np.int16(bit) for bit, other in enumerate(others)], axis=0)
         strata = numbered(pattern, 2 ** len(others))
