@@ -84,6 +84,7 @@ def test_gains_and_losses_are_the_decisions_that_changed(lottery):
         assert row.now_right == ((after == own.y) & (before != own.y)).sum()
 
 
+@pytest.mark.filterwarnings("ignore:.*a group that this fix never saw")
 def test_new_rows_are_binned_spelt_and_crossed_as_the_first_were(tmp_path):
     rows = people(20_000).assign(age=lambda rows: (40 + 8 * rows.proxy).round())
     settings = SCORED | {"groups": ["g", "age"], "intersections": True, "fix_attributes": "g & age"}
