@@ -119,6 +119,6 @@ def _exposed(table: pd.DataFrame) -> list[Finding]:
     if worst["attribute"] != ALL:
         text += f", and {percent(worst['auc'])} in {worst['attribute']} = {worst['group']}"
     step = (
-        "Regularise it (larger leaves, less depth, a stronger penalty), or publish decisions only."
+        "Regularise the model (larger leaves, less depth, more penalty), or publish decisions only."
     )
     return [Finding("membership", "warning", f"{text}, where guessing gives 50%.", step)]

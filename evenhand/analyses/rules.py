@@ -68,16 +68,17 @@ def _findings(applied: Applied, case: Case) -> list[Finding]:
     found, name = [], applied.rule.name
     if violations := float(applied.violations.sum()):
         words = broken_words(applied, case.population, case.settings)
-        step = "Review those decisions, and enforce the rule in the system, outside any model."
+        step = f'Review the decisions that break "{name}", and enforce it outside any model.'
         found.append(Finding("rule-broken", "warning", f"T{words[1:]}.", step, people=violations))
     if unchecked := float(applied.unchecked.sum()):
         text = (
             f'The rule "{name}" could not be checked for '
             f"{counted(np.ceil(unchecked), 'person', 'people')}: a cell that it tests is blank."
         )
-        step = "Fill in those cells, or add a rule for blank ones."
+        step = f'Fill in the cells that "{name}" tests, or add a rule for blank ones.'
         found.append(Finding("rule-unchecked", "inconclusive", text, step, people=unchecked))
     if not applied.covered.any():
         text = f'Nobody meets the conditions of the rule "{name}", so it was not put to the test.'
-        found.append(Finding("rule-unused", "note", text, "Check its values against the table."))
+        step = f'Check the values in the rule "{name}" against the table.'
+        found.append(Finding("rule-unused", "note", text, step))
     return found

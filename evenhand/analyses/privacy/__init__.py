@@ -158,7 +158,7 @@ def _outside(task: Task, rows: Population) -> list[Finding]:
     if not missed:
         return []
     text = f"Many rows lie outside the declared bounds or categories of {listed(missed)}."
-    step = "The private model clips or ignores those values: check the units and the spellings."
+    step = "Check the units of bounds and the spelling of categories: values outside are lost."
     return [Finding("privacy-bounds", "warning", text, step)]
 
 

@@ -158,7 +158,8 @@ def _finding(rows: list[Proxy], case: Case) -> Finding | None:
         text += f" {share} of the gap in selection ({points(abs(best.gap))}) goes with {what}."
     wide = abs(best.gap) >= case.settings.tolerance and not best.gap_share <= 0.1
     level: Level = "warning" if wide and best.auc >= STRONG_AUC else "note"
-    step = f"Leaving {best.attribute} out does not hide it: ask whether each of these is needed."
+    asked = listed([row.feature for row in singles[:3]]) or "every feature"
+    step = f"Leaving {best.attribute} out does not hide it: ask whether the decision needs {asked}."
     rates = case.judgement.rates[best.attribute]
     people = abs(best.gap) * int(rates.size[rates.levels.index(best.group)])
     people *= min(best.gap_share, 1) if carries_gap else 0

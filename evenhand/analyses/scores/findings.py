@@ -34,9 +34,9 @@ def ranks_worse(scored: Scored, measured: Columns, alpha: float) -> Finding | No
         f"{scored.names[worse]} (AUC {value[worse]:.3f}) than for {scored.names[better]} "
         f"({value[better]:.3f}), beyond chance."
     )
-    step = "No threshold mends this: look for better features or more data for that group."
     people = float((value[better] - value[worse]) * scored.bands[worse].people.sum())
     group = scored.names[worse]
+    step = f"Look for better features or more data for {group}: no threshold mends a low AUC."
     return Finding("auc-gap", "warning", text, step, scored.attribute, group, "auc", people)
 
 

@@ -155,5 +155,5 @@ def _findings(table: pd.DataFrame) -> list[Finding]:
     if best["method"] == MAJORITY:
         step = "Check the label and the threshold: on these rows the decisions add nothing."
         return [Finding("no-better-than-majority", "warning", text, step)]
-    step = "Consider using it instead, if its gaps are acceptable: anyone can read and contest it."
+    step = f"Consider the {best['method']}, if its gaps are acceptable: anyone can read it."
     return [Finding("simpler-as-good", "note", text, step)]

@@ -175,7 +175,7 @@ def _findings(found: list[Found], settings: Settings) -> list[Finding]:
             f"{metric_words(row.metric)} is {percent(row.value)}, against {percent(row.rest)} for "
             "everyone else. Rows that had no part in finding this slice confirm it."
         )
-        step = "Read some of these cases; to follow the slice, make it a group column."
+        step = f"Read some cases where {row.slice}; to follow that slice, make it a group column."
         people = row.people_affected
         findings.append(Finding("slice", level, text, step, metric=row.metric, people=people))
     return findings

@@ -39,7 +39,7 @@ def adjusted_finding(c: Comparison, like: str, alpha: float, tolerance: float) -
         code, opening = "pooling-reverses", "Pooling reverses a gap (Simpson's paradox). "
     elif moved and adjusted_real and (abs(pooled) < abs(adjusted) / 2 or flipped):
         code, opening = "pooling-hides", "Pooling hides a gap. "
-        step = "Judge this group by the adjusted gap: the overall one understates it."
+        step = f"Judge {c.group} by the adjusted gap: the overall one understates it."
     elif moved and pooled_real and abs(adjusted) < abs(pooled) / 2:
         code, opening = "pooling-widens", "Most of a gap comes from pooling unlike people. "
     elif adjusted_real:
