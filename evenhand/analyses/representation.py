@@ -16,7 +16,7 @@ from evenhand.core.rates import Rates
 from evenhand.core.reading import Reading
 from evenhand.core.section import Finding, Section
 from evenhand.core.values import group_key
-from evenhand.core.words import about, listed, percent
+from evenhand.core.words import listed, percent
 from evenhand.errors import InputError, suggest
 
 # With many rows any shortfall is beyond chance, so it must also be large enough to matter.
@@ -167,10 +167,10 @@ def _short(name: str, shares: Shares, looks: int) -> list[Finding]:
         group, share, expected = shares.groups[g], shares.share[g], shares.expected[g]
         code = "under-represented"
         text = (
-            f"By {name}, {group} is {percent(share)} of the table and {percent(expected)} of the "
+            f"By {name}, “{group}” is {percent(share)} of the table and {percent(expected)} of the "
             "population, a shortfall beyond chance."
         )
-        step = f"Find out who in {group} leaves no row: about {about(lacking[g])} are lacking."
+        step = f"Find out who in “{group}” leaves no row."
         if share + shares.unknown >= SHORT * expected * (1 + shares.unknown):
             code, step = "under-represented-or-unknown", f"Collect {name} for more people."
             text += f" The people whose {name} is unknown could account for it."

@@ -15,6 +15,7 @@ from evenhand.core.metrics import metric_words
 from evenhand.core.population import Population
 from evenhand.core.ranking import top_within
 from evenhand.core.section import Finding
+from evenhand.core.verdict import over_limit
 from evenhand.core.words import about, percent
 from evenhand.settings.limits import Limit
 
@@ -45,24 +46,31 @@ def skipped(case: Case, limited: Population, sites: Ints | None) -> tuple[list[F
         rest, rest_kept = (pooled(e, rates.in_gap, without_own=True) for e in (served, kept))
         shortfalls = worse * (rest.value - served.value), worse * (rest_kept.value - kept.value)
         behind = rates.in_gap & (np.minimum(*shortfalls) > 0)
-        behind = differs(served, rest, behind, limit, 2 * SOURCE_ALPHA / max(looks, 1))
+        for estimate, others in ((served, rest), (kept, rest_kept)):
+            sides = np.fmax(estimate.value, others.value), np.fmin(estimate.value, others.value)
+            behind &= over_limit(*sides, limit)
+        sure = differs(served, rest, behind, limit, 2 * SOURCE_ALPHA / max(looks, 1))
         # Both tests must pass, so only the first needs to allow for the number of groups.
-        for code in np.flatnonzero(differs(kept, rest_kept, behind, limit, ALPHA)):
+        sure = differs(kept, rest_kept, sure, limit, ALPHA)
+        for code in np.flatnonzero(behind):
+            group = rates.levels[code]
             real = kept.denominator[code] * rates.size[code] / rates.weights[code].sum()
             lost = float(shortfalls[1][code] * real)
             text = (
                 f"By {name}, at a capacity of {settings.capacity[0]}, {metric_words(metric)} is "
-                f"{percent(served.value[code])} for {rates.levels[code]} and "
-                f"{percent(rest.value[code])} for the rest. The limit itself widens that: it "
-                f"{verb} about {about(lost)} more of them than it would at the others' rate."
+                f"{percent(served.value[code])} for {group} and {percent(rest.value[code])} for "
+                f"the rest. The limit itself {verb} about {about(lost)} more of them than it would "
+                f"at the others' rate{'' if sure[code] else ', which could be chance'}."
             )
             step = "Compare the other ways of sharing the same capacity."
-            findings.append(
-                Finding(
-                    "capacity-skips", "warning", text, step, name, rates.levels[code], metric, lost
-                )
-            )
-    return sorted(findings, key=lambda finding: -(finding.people or 0))[:3], looks
+            finding = Finding("capacity-skips", "warning", text, step, name, group, metric, lost)
+            unsure = replace(finding, code="capacity-may-skip", level="note", next_step=None)
+            findings.append(finding if sure[code] else unsure)
+    findings.sort(key=lambda finding: -(finding.people or 0))
+    shown = [finding for finding in findings if finding.code == "capacity-skips"][:3]
+    # Of those that could be chance, one is enough: the focus group's, if it has one.
+    findings.sort(key=lambda f: (f.attribute, f.group) != (case.focus.column, case.focus.group))
+    return shown or findings[:1], looks
 
 
 def _due(case: Case, rows: Population, sites: Ints | None) -> Floats | None:

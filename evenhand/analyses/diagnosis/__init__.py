@@ -18,7 +18,7 @@ COLUMNS = [
     Column("source", "Source"),
     Column("status", "In your data"),
     Column("evidence", "Evidence"),
-    Column("remedy", "The remedy that fits"),
+    Column("remedy", "The remedy, if found"),
 ]
 
 

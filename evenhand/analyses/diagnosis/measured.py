@@ -18,8 +18,8 @@ class Mechanism:
     """The analysis that measures it."""
     codes: tuple[str, ...]
     """The findings that show it."""
-    hint: str | None
-    """The finding that points to it without showing that it falls on a group."""
+    hint: str
+    """The finding that points to it, and does not settle it."""
     untested: str
     remedy: str
     what_if: str
@@ -28,7 +28,7 @@ class Mechanism:
 MECHANISMS = (
     Mechanism(
         "data",
-        "people missing from the data",
+        "missing people",
         "representation",
         ("under-represented", "survivorship"),
         "under-represented-or-unknown",
@@ -38,7 +38,7 @@ MECHANISMS = (
     ),
     Mechanism(
         "label",
-        "errors in the labels",
+        "wrong labels",
         "recheck",
         ("labels-differ",),
         "labels-wrong",
@@ -48,10 +48,10 @@ MECHANISMS = (
     ),
     Mechanism(
         "deployment",
-        "limited capacity to act",
+        "limited capacity",
         "capacity",
         ("capacity-skips",),
-        None,
+        "capacity-may-skip",
         "It needs two large groups, and outcomes or decisions made with no limit.",
         "Share the capacity in a way that is fairer to {group}",
         "limited to the capacity",
@@ -93,7 +93,7 @@ def measure(case: Case) -> list[Measured]:
         else:
             status = NO_SIGN
             text = "No group is shown to differ by much. Few rows could hide a real difference."
-        who = f"{own[0].group} ({own[0].attribute})" if own and own[0].group else None
+        who = f"“{own[0].group}” ({own[0].attribute})" if own and own[0].group else None
         remedy = mechanism.remedy.format(group=who or "the group")
         if own and not who:  # Missing outcomes, which concern no one group.
             remedy = (own[0].next_step or remedy).removesuffix(".")
@@ -107,9 +107,9 @@ def conclusion(rows: list[Measured], what_ifs: str | None) -> Finding:
     """Names a source only from what was measured. With nothing found, the what-ifs lead."""
     found = [row for row in rows if row.status == FOUND]
     named = [
-        row.source.lower() + (f", for {row.concerns}" if row.concerns else "") for row in found
+        row.source.lower() + (f" among {row.concerns}" if row.concerns else "") for row in found
     ]
-    sentences = [f"Found in the data, perhaps among other causes: {'; '.join(named)}."] * bool(
+    sentences = [f"Found in the data, though perhaps not the only cause: {listed(named)}."] * bool(
         found
     )
     for opening, status in (

@@ -54,7 +54,7 @@ def range_in_words(table: pd.DataFrame, focus: Focus) -> str:
     own, everyone = table[table["attribute"] != ALL], table[table["attribute"] == ALL]
     least, most = percent(own[lead].min()), percent(own[lead].max())
     span = f"stays at {least}" if least == most else f"runs from {least} to {most}"
-    text = f"In the what-ifs, {metric_words(lead)} for {focus.group} ({focus.column}) {span}"
+    text = f"In the what-ifs, {metric_words(lead)} for “{focus.group}” ({focus.column}) {span}"
     if "accuracy" in table:
         moved = (everyone["accuracy"] - everyone["accuracy"].iloc[0]).abs().max()
         text += f", while overall accuracy moves by at most {points(moved)}"
@@ -70,9 +70,12 @@ def what_if_blocks(table: pd.DataFrame, case: Case) -> list[Block]:
         m: Column(m, metric_words(m).capitalize(), "percent") for m in COMPARED if m in table
     }
     change, lead = Column("what_if", "The model" if case.model else "The system"), _lead(table)
+    shown = (finding for section in case.earlier.values() for finding in section.findings)
+    caveats = [finding for finding in shown if finding.code == "restricted-feature"]
     beside = [change, Column("who", "Who"), *columns.values()]
     return [
         Note("The what-ifs show what each source could do. They are no evidence that it does."),
         Chart(f"What if: {metric_words(lead)}", "mechanisms", "bars", change, columns[lead], "who"),
         Grid("What if: the group beside everyone", "mechanisms", beside),
+        *(Note(finding.text, warning=True) for finding in caveats),
     ]
