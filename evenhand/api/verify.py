@@ -90,6 +90,8 @@ def _settings(stored: Record, data: str | None) -> Settings:
     overrides: dict[str, Any] = {"name": stored.name, "expectations": []}
     if period := stored.provenance.get("period"):
         overrides["as_of"] = stored.settings["as_of"] or period["end"]
+    if stored.settings["profile"] and not stored.settings["audit_date"]:
+        overrides["audit_date"] = stored.provenance["time"][:10]
     if data is not None:
         overrides["data"] = data
     return load_settings(None, stored.settings | overrides)

@@ -63,7 +63,7 @@ def terminal_page(history: History) -> Page:
         Section("trend", "Gaps over time", gaps, {"trend": latest}),
         Section("runs", title, [Grid("", "runs", RUN_COLUMNS[:-1])], {"runs": runs}),
     ]
-    return _page(history, sections)
+    return _page(history, sections if history.entries else [])
 
 
 def _page(history: History, sections: list[Section]) -> Page:

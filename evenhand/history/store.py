@@ -7,7 +7,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evenhand.core.blocks import Note
 from evenhand.core.record import Record
+from evenhand.core.words import listed
 from evenhand.errors import InputError, suggest
 from evenhand.history.disk import staging, sync_folder, write_file
 from evenhand.history.layout import (
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 RUNS_REDRAWN = 60
 """How many runs the page shows when a run redraws it, so that runs do not slow down."""
+_PROVENANCE = {"source", "input_hash", "time", "versions"}
 
 
 def save_run(
@@ -99,11 +102,16 @@ def load_run(run: str | Path, out: Path) -> tuple[Record, Path]:
     """The stored run, and its folder."""
     path = find_run(run, out)
     try:
-        return Record.from_json(path.read_bytes()), path.parent
+        record = Record.from_json(path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    blocks = (block for section in record.sections for block in section.blocks)
+    lacking = {block.table for block in blocks if not isinstance(block, Note)} - {*record.tables}
+    if lacking := lacking | (_PROVENANCE - {*record.provenance}):
+        raise InputError(f"{path} was edited or damaged: it lacks {listed(sorted(lacking))}")
+    return record, path.parent
 
 
 def audit_folders(out: Path) -> list[Path]:

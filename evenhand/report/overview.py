@@ -108,7 +108,10 @@ def _unsettled(record: Record, said: list[Finding]) -> list[Finding]:
         if section.failed
     ]
     doubts = [f for f in record.findings if f.level == "inconclusive" or f.code == "small-groups"]
-    return failed + [finding for finding in doubts if finding not in said][:MOST_UNSETTLED]
+    not_due = [finding for finding in record.findings if finding.code == "outcomes-not-due"]
+    return (
+        failed + not_due + [finding for finding in doubts if finding not in said][:MOST_UNSETTLED]
+    )
 
 
 def _refitted(record: Record) -> bool:

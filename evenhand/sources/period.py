@@ -188,9 +188,10 @@ def _section(
             f"The outcomes of {counted(young, 'row')} are not yet due ({settings.outcome_delay}), "
             "so they count for selection rates only."
         )
-        blocks.append(Note(text))
         if table.unripe[kept].all():
             text = "No outcome in this period is due yet, so only selection rates are measured."
             step = "For error rates, make the window longer than outcome_delay."
             findings.append(Finding("no-outcomes-due", "warning", text, step))
+        else:
+            findings.append(Finding("outcomes-not-due", "note", text))
     return Section("period", "Period", blocks, findings=findings)

@@ -50,7 +50,6 @@ def test_changed_rows_are_told_apart_from_a_file_that_grew(tmp_path, data, capsy
         (lambda stored: stored["summary"].update(headline="Clear."), "stored run says “Clear.”"),
         (lambda stored: stored["findings"].clear(), "only the recomputed run says"),
         (lambda stored: stored["tables"]["groups"].pop(), "rows were stored"),
-        (lambda stored: stored["tables"].pop("gaps"), "only the recomputed run"),
     ],
 )
 def test_an_edited_result_is_caught(tmp_path, data, edit, words):
@@ -62,6 +61,24 @@ def test_an_edited_result_is_caught(tmp_path, data, edit, words):
     found = verify(path)
     assert (found.same_input, found.same) == (True, False)
     assert words in found.differences[0]
+
+
+@pytest.mark.parametrize(("part", "name"), [("tables", "gaps"), ("provenance", "time")])
+def test_a_result_with_a_part_missing_is_refused(tmp_path, data, capsys, part, name):
+    run(tmp_path, data=data)
+    path = load_run("loans", tmp_path)[1] / "result.json"
+    stored = json.loads(path.read_text())
+    del stored[part][name]
+    path.write_text(json.dumps(stored))
+    assert [main([word, str(path)]) for word in ("verify", "report")] == [2, 2]
+    assert capsys.readouterr().err.count(f"it lacks {name}") == 2
+
+
+def test_a_profile_dated_on_its_day_verifies_later(tmp_path, data):
+    result = evenhand.audit(data=data, **BASE, profile="ll144")
+    assert result.tables["profile"].loc[0, "value"] == result.provenance["time"][:10]
+    result.tables["profile"].loc[0, "value"] = result.provenance["time"] = "2025-03-01"
+    assert verify(save_run(tmp_path, result)).same
 
 
 def test_moved_data_can_be_named(tmp_path, data, capsys):

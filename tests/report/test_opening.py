@@ -7,7 +7,7 @@ import pytest
 import evenhand
 from evenhand.report.overview import HOW_TO_APPLY, UNTRACED, overview
 from evenhand.report.terminal import print_summary
-from tests.report.samples import audit
+from tests.report.samples import audit, compas
 from tests.scale.tables import loans
 
 
@@ -99,3 +99,10 @@ def test_a_profiles_tables_are_the_same_in_batches(tmp_path, given):
     assert "Period covered" in set(batched.tables["profile"]["item"])
     for name in {"impact", "profile", "impact_strata", "mean_differences"} & set(whole.tables):
         pd.testing.assert_frame_equal(whole.tables[name], batched.tables[name], rtol=1e-9)
+
+
+def test_outcomes_not_yet_due_are_told_and_a_handful_gives_no_figure(shared_data, capsys):
+    dates = {"time": "compas_screening_date", "as_of": "2015-01-01", "outcome_delay": "2y"}
+    result = compas(shared_data, **dates)
+    assert "The outcomes of 7,200 rows are not yet due" in printed(result, capsys)
+    assert not any("100.0 points" in finding.text for finding in result.findings)

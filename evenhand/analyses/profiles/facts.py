@@ -1,6 +1,7 @@
 """The facts that only the auditor knows, and the source of each profile."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import pandas as pd
 
@@ -26,7 +27,7 @@ class Facts:
 
     def table(self, *measured: tuple[str, str]) -> pd.DataFrame:
         settings = self.case.settings
-        rows = [("Date of the audit", str(settings.audit_date or "The date of this report"))]
+        rows = [("Date of the audit", str(settings.audit_date or datetime.now(UTC).date()))]
         rows += [
             (LABELS[name], str(getattr(settings, name) or f"Not supplied ({name})"))
             for name in self.asked

@@ -1,6 +1,6 @@
 """Lines and scatters: one value against another, or against time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -16,6 +16,9 @@ from evenhand.report.charts.svg import FAINT, INK, MUTED, Panel
 TOP, BOTTOM, RIGHT = 28.0, 208.0, 0.96
 MOST_POINTS, MOST_POINTS_ALONE = 14, 26
 """A longer line gets its series' shape only now and then. A panel's only line has more room."""
+ROW, MARGIN = 12, 0.025
+Stretch = tuple[float, float, float, float]
+"""What labels must avoid: its baseline, its two ends, and how far to keep above and below it."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,8 @@ def draw(chart: Chart, marks: list[Mark], scale: Scale, letters: int) -> Panel:
                 drawn.append(
                     svg.point(*frame.at(mark), mark.series, solid=mark.solid, ringed=ringed)
                 )
-    return Panel(drawn + _labels(chart, ordered, frame, letters), BOTTOM + 38)
+    labels = _rules if chart.kind == "lines" else _names
+    return Panel(drawn + labels(ordered, frame, letters), BOTTOM + 38)
 
 
 def _along(chart: Chart, marks: list[Mark]) -> tuple[Scale, Callable[[Mark], float]]:
@@ -133,34 +137,46 @@ def _whiskers(marks: list[Mark], frame: Frame) -> list[Markup]:
     return drawn
 
 
-def _labels(chart: Chart, marks: list[Mark], frame: Frame, letters: int) -> list[Markup]:
-    """On lines, an upright rule at each label; on a scatter, the words beside their point."""
-    upright = chart.kind == "lines"
-    # Above a point's own whisker, which would strike the words through.
-    lift = -6 if any(mark.span for mark in marks) else 4
-    wanted = {
-        (frame.at(mark)[0], TOP + 10 if upright else frame.at(mark)[1] + lift, mark.label): None
-        for mark in marks
-        if mark.label and (upright or mark.value is not None)
-    }
+def _rules(marks: list[Mark], frame: Frame, letters: int) -> list[Markup]:
+    """An upright rule at each label, which names what follows it."""
     drawn: list[Markup] = []
-    taken: list[tuple[float, float, float]] = []
-    for x, beside, label in wanted:
-        y = beside
-        width = len(label) / letters
-        # On a line, a label names what follows its rule.
-        leftward = x > 0.55 and (not upright or x + 0.025 + width > 1)
-        words = f"{label} →" if upright and leftward else label
-        width = len(words) / letters
-        start = x - 0.025 - width if leftward else x + 0.025
-        while any(abs(y - row) < 12 and start < b and a < start + width for row, a, b in taken):
-            y += 12
-        taken.append((y, start, start + width))
-        if upright:
-            drawn.append(svg.line(x, TOP, x, BOTTOM, MUTED, 1, "1 3"))
-        anchor, end = ("end", start + width) if leftward else (None, start)
-        if y <= BOTTOM + 4:
-            drawn.append(svg.text(words, end, y, anchor, small=True))
-            if y != beside and not upright:
-                drawn.append(svg.line(x, beside - lift, end, y - 4, INK, 0.75))
+    taken: list[Stretch] = []
+    for x, label in {(frame.at(mark)[0], mark.label): None for mark in marks if mark.label}:
+        leftward = x > 0.55 and x + MARGIN + len(label) / letters > 1
+        words = f"{label} →" if leftward else label
+        rows = [TOP + 10 + ROW * step for step in range(int(BOTTOM - TOP) // ROW)]
+        drawn.append(svg.line(x, TOP, x, BOTTOM, MUTED, 1, "1 3"))
+        if spot := _free(x, rows, len(words) / letters, leftward, taken):
+            drawn.append(svg.text(words, *spot, "end" if leftward else None, small=True))
     return drawn
+
+
+def _names(marks: list[Mark], frame: Frame, letters: int) -> list[Markup]:
+    """Words near their point, and clear of other points, which they would seem to name."""
+    marks = [mark for mark in marks if mark.value is not None]
+    taken: list[Stretch] = []
+    for mark in marks:
+        x, y = frame.at(mark)
+        low, high = (frame.x(end) for end in mark.span) if mark.span else (x, x)
+        taken.append((y + 4, min(low, x - MARGIN / 2), max(high, x + MARGIN / 2), ROW * 2 / 3))
+    drawn: list[Markup] = []
+    for (x, y), label in {(frame.at(mark), mark.label): None for mark in marks if mark.label}:
+        rows = sorted(range(int(TOP), int(BOTTOM), 3), key=lambda row: abs(row - y - 4))
+        if spot := _free(x, rows, len(label) / letters, x > 0.55, taken):
+            drawn.append(svg.text(label, *spot, "end" if x > 0.55 else None, small=True))
+            if abs(spot[1] - y - 4) > ROW / 2:
+                drawn.append(svg.line(x, y, spot[0], spot[1] - 4, INK, 0.75))
+    return drawn
+
+
+def _free(
+    x: float, rows: Sequence[float], width: float, leftward: bool, taken: list[Stretch]
+) -> tuple[float, float] | None:
+    """Where to anchor words beside `x`, in the first row with room, which is then taken."""
+    start = x - MARGIN - width if leftward else x + MARGIN
+    end = start + width
+    for y in rows:
+        if not any(abs(y - row) < room and start < b and a < end for row, a, b, room in taken):
+            taken.append((y, start, end, ROW))
+            return end if leftward else start, y
+    return None
