@@ -6,8 +6,8 @@ import pandas as pd
 from evenhand.case import Case
 from evenhand.core.arrays import divide
 from evenhand.core.blocks import ATTRIBUTE, GROUP, Column, Grid, Note
+from evenhand.core.checking import known_by_decision, outcomes_follow_decisions
 from evenhand.core.counts import UNLABELLED_PASSED, UNLABELLED_SELECTED, tally
-from evenhand.core.gaps import known_by_decision, outcomes_follow_decisions
 from evenhand.core.judgement import rates_of
 from evenhand.core.population import BLANK
 from evenhand.core.rates import Rates

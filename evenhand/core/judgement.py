@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from math import comb
 
+from evenhand.core.checking import check_gap
 from evenhand.core.clusters import allow_for_people
 from evenhand.core.counts import Counts, with_whole_decisions
-from evenhand.core.gaps import Gap, check_gap, compared, measure_gaps
+from evenhand.core.gaps import Gap, compared, measure_gaps
 from evenhand.core.metrics import EQUALIZED_ODDS, MEAN_SCORE
 from evenhand.core.population import Population
 from evenhand.core.rates import Rates, estimate

@@ -14,9 +14,9 @@ from scipy.special import betaln, xlogy
 
 from evenhand.core.arrays import Bools, Floats, Ints, divide
 from evenhand.core.attribute import UNKNOWN, Attribute
+from evenhand.core.checking import outcomes_follow_decisions
 from evenhand.core.clusters import allow_for_people
 from evenhand.core.counts import OUTCOMES, Sums
-from evenhand.core.gaps import outcomes_follow_decisions
 from evenhand.core.intervals import wilson
 from evenhand.core.metrics import RATES
 from evenhand.core.population import Population

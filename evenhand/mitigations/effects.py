@@ -6,7 +6,8 @@ from math import comb
 import numpy as np
 
 from evenhand.core.arrays import Floats
-from evenhand.core.gaps import Gap, check_gap, compared
+from evenhand.core.checking import check_gap
+from evenhand.core.gaps import Gap, compared
 from evenhand.core.intervals import Z95
 from evenhand.core.judgement import worst
 from evenhand.core.metrics import EQUALIZED_ODDS, metric_words

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from evenhand.core.arrays import Floats, Ints
+from evenhand.core.checking import outcomes_follow_decisions
 from evenhand.core.counts import tally
-from evenhand.core.gaps import outcomes_follow_decisions
 from evenhand.core.judgement import rates_of
 from evenhand.core.population import BLANK, Population
 from evenhand.core.ranking import cases

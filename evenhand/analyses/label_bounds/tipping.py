@@ -6,8 +6,9 @@ import numpy as np
 
 from evenhand.case import Case
 from evenhand.core.arrays import Bools, Floats, divide
+from evenhand.core.checking import check_gap
 from evenhand.core.counts import FN, TP
-from evenhand.core.gaps import check_gap, measure_gap
+from evenhand.core.gaps import measure_gap
 from evenhand.core.judgement import worst
 from evenhand.core.metrics import RATES
 from evenhand.core.rates import estimate

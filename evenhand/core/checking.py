@@ -1,0 +1,85 @@
+"""Gives a measured gap its verdict, or the reason why it has none."""
+
+from dataclasses import replace
+from math import ceil, floor, log10
+
+import numpy as np
+
+from evenhand.core.arrays import Floats, divide
+from evenhand.core.contrast import differs, pooled
+from evenhand.core.counts import FN, FP, TN, TP, UNLABELLED_PASSED, UNLABELLED_SELECTED
+from evenhand.core.gaps import Gap, compared
+from evenhand.core.intervals import ALPHA, wilson
+from evenhand.core.metrics import RATES
+from evenhand.core.pairs import exact_p
+from evenhand.core.rates import Estimate, Rates
+from evenhand.core.verdict import rule
+from evenhand.settings.limits import Limit
+
+HOPELESS_GROWTH = 10_000
+
+
+def check_gap(gap: Gap, rates: Rates, limit: Limit, comparisons: int) -> Gap:
+    """The measured gap, with its verdict."""
+    gap = replace(gap, verdict="inconclusive", max_gap=limit.max_gap, min_ratio=limit.min_ratio)
+    everyone, chosen = rates.metrics[gap.metric], compared(rates, gap.metric)
+    groups = np.flatnonzero(chosen)
+    if gap.highest is None or gap.lowest is None:
+        lacking = "are large enough" if rates.in_gap.sum() < 2 else "have a value"
+        return replace(gap, reason=f"fewer than two groups {lacking}")
+    extremes = rates.levels.index(gap.highest), rates.levels.index(gap.lowest)
+    gap = replace(gap, p_value=exact_p(everyone, *extremes))
+    # Where only the selected have outcomes, recall is 100% in every group and means nothing.
+    if RATES[gap.metric].spans_decisions and outcomes_follow_decisions(rates):
+        return replace(gap, reason="whether an outcome is known depends on the decision")
+    estimate = everyone.take(groups)
+    ruling = rule(estimate, limit, comparisons)
+    if ruling.pair:
+        higher, lower = (rates.levels[groups[side]] for side in ruling.pair)
+        return replace(gap, verdict="breach", breach_higher=higher, breach_lower=lower)
+    if (undefined := rates.in_gap & ~chosen).any():
+        group = rates.levels[int(undefined.argmax())]
+        return replace(gap, reason=f"it is undefined for {group}: {RATES[gap.metric].undefined}")
+    if _small_group_differs(rates, everyone, limit):
+        return replace(
+            gap, reason="a group under the size gate differs from the rest beyond chance"
+        )
+    if ruling.verdict == "clear":
+        return replace(gap, verdict="clear")
+    if gap.over_tolerance or gap.under_ratio:
+        reason = "it is past the limit as measured, but could be chance"
+    else:
+        reason = "it is within the limit as measured, but there are too few rows to be sure"
+    return replace(gap, reason=reason, rows_needed=_more_rows(ruling.growth, rates.size.sum()))
+
+
+def known_by_decision(outcomes: Floats) -> tuple[Floats, Floats]:
+    """Rows with a label, and all rows, as groups × (passed over, selected)."""
+    known = outcomes[:, [TN, FP]] + outcomes[:, [FN, TP]]
+    return known, known + outcomes[:, [UNLABELLED_PASSED, UNLABELLED_SELECTED]]
+
+
+def outcomes_follow_decisions(rates: Rates) -> bool:
+    """Whether labels are surely under half as common on one side of the decision."""
+    rows = rates.outcomes[rates.in_gap]
+    if not rows[:, UNLABELLED_PASSED:].any():
+        return False
+    known, total = known_by_decision(np.vstack([rows, rows.sum(axis=0)]))
+    low, high = wilson(divide(known, total), total)
+    return bool((high < low[:, ::-1] / 2).any())
+
+
+def _small_group_differs(rates: Rates, everyone: Estimate, limit: Limit) -> bool:
+    small = rates.known & ~rates.in_gap & ~np.isnan(everyone.value)
+    if not small.any():
+        return False
+    rest = pooled(everyone, rates.in_gap, without_own=False)
+    return bool(differs(everyone, rest, small, limit, ALPHA / int(small.sum())).any())
+
+
+def _more_rows(growth: float | None, rows: int) -> int | None:
+    if growth is None or growth > HOPELESS_GROWTH:
+        return None
+    more = max(growth - 1, 0.1) * rows
+    step = 10 ** max(floor(log10(more)) - 1, 0)
+    return int(ceil(more / step) * step)
