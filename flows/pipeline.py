@@ -116,7 +116,7 @@ class Pipeline(Flow[P, Any]):
             guarded,
             name=name,
             version=__version__,
-            task_runner=ThreadPoolTaskRunner(max_workers=os.cpu_count()),
+            task_runner=ThreadPoolTaskRunner(max_workers=max(os.cpu_count() or 1, 2)),
             persist_result=False,
             log_prints=False,
             retries=0,

@@ -17,8 +17,6 @@ from evenhand.core.table import Table
 from evenhand.models.scoring import is_own, with_model_features, with_model_scores
 from evenhand.settings import Settings, load_settings
 from evenhand.sources.batches import TooManyRows
-from evenhand.sources.period import select_period
-from evenhand.sources.reading import read_table
 from evenhand.sources.streaming import can_stream
 
 
@@ -56,8 +54,7 @@ def load_decisions(
     if frame is None and can_stream(settings):
         if not settings.dask:
             with suppress(TooManyRows):
-                table = read_table(settings, most_rows=settings.rows_in_memory)
-                return select_period(table, settings), settings
+                return steps.load(settings, most_rows=settings.rows_in_memory), settings
         from evenhand.sources.streaming.reading import read_in_batches
 
         return read_in_batches(settings, spread)

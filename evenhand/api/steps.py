@@ -29,9 +29,11 @@ if TYPE_CHECKING:
 SCHEMA, SUBGROUPS = "schema", "subgroups"
 
 
-def load(settings: Settings, frame: Any = None) -> Table:
+def load(settings: Settings, frame: Any = None, most_rows: int | None = None) -> Table:
     """The rows that the run covers, from `frame` or else from where the settings point."""
-    table = read_table(settings) if frame is None else from_frame(frame, settings)
+    table = (
+        read_table(settings, most_rows=most_rows) if frame is None else from_frame(frame, settings)
+    )
     return select_period(table, settings)
 
 

@@ -26,14 +26,14 @@ NOT_RUN = re.compile(r"^(pip|\./run) |\b(HOST|FIX)\b")
 ROLES = {"groups": ["sex", "region"], "label": "repaid", "decision": "approved", "score": "score"}
 
 
-def applicants(rows=2_000):
+def applicants(rows=5_000):
     random = np.random.default_rng(0)
 
     def pick(*values):
         return random.choice(values, rows)
 
     sex, income, debt = pick("F", "M"), *random.normal(size=(2, rows))
-    income += 0.8 * (sex == "M")
+    income += 1.5 * (sex == "M")
     score = 1 / (1 + np.exp(2 * (debt - income)))
     repaid, approved = (random.random(rows) < score).astype(int), (score > 0.5).astype(int)
     days = pd.to_timedelta(random.integers(0, 700, rows), "D")

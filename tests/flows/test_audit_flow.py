@@ -131,21 +131,20 @@ def test_only_passing_faults_are_retried(
     assert (state.name, len(tries)) == (ending, reads)
 
 
-def test_jobs_run_side_by_side_as_tasks_and_keep_their_order(api, monkeypatch):
+def test_jobs_run_side_by_side_as_tasks_and_keep_their_order(api):
     from prefect import flow
 
-    from evenhand.flows.pipeline import task_runner
+    from evenhand.flows import audit_flow
     from evenhand.tasks.progress import watcher
     from evenhand.tasks.step import as_tasks, step
 
-    monkeypatch.setattr("os.cpu_count", lambda: 2)
     together, said = threading.Barrier(2, timeout=PATIENCE), []
 
     def job(number):
         together.wait()
         return sum(as_tasks("inner", abs, [-number, -number]))
 
-    @flow(task_runner=task_runner())
+    @flow(task_runner=audit_flow.task_runner)
     def spread():
         watcher.set(said.append)
         with pytest.raises(ZeroDivisionError):
