@@ -51,9 +51,13 @@ def run() -> list[Ratio]:
     cells = table(ROWS)
     bare = cells.drop_columns(["id", "time", "score"])
     scored = cells.drop_columns(["id", "time", "decision"])
+    wide = cells
+    for number in range(8):
+        wide = wide.append_column(f"note {number}", cells[list(GROUPS)[number % 4]])
     return [
         compare("groups, decision and label only", bare, decision="decision"),
         compare("beside an unused score", cells.drop_columns(["id", "time"]), decision="decision"),
         compare("beside an unused id, time and score", cells, decision="decision"),
         compare("scores, with the analysis of scores", scored, score="score", threshold=0.5),
+        compare("beside eight unused columns of text", wide, decision="decision"),
     ]

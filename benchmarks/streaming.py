@@ -37,8 +37,9 @@ def write(folder: Path, parts: range, kind: str) -> None:
 def audit(folder: Path, rule: list[str], rows: int) -> tuple[float, float]:
     """Seconds, and peak megabytes."""
     command = [sys.executable, "-m", "evenhand", "audit", str(folder), "--quick", "--json"]
-    # So low that 10M rows are read in batches too, and like is set against like.
-    options = [*ROLES, *rule, "--rows-in-memory=1000000", f"--out={folder.parent / 'out'}"]
+    # By default 10M rows are held whole, and like must be set against like.
+    limit = ["--rows-in-memory=1000000"] if rows <= 10_000_000 else []
+    options = [*ROLES, *rule, *limit, f"--out={folder.parent / 'out'}"]
     start = time.perf_counter()
     with subprocess.Popen([*command, *options], stdout=subprocess.PIPE) as process:
         assert process.stdout is not None

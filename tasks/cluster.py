@@ -44,6 +44,8 @@ def on_dask(address: str) -> Iterator[None]:
         "dashboard_address": None,
         # With a limit, a worker would write people's rows to disk as it neared it.
         "memory_limit": None,
+        # A worker must use the flow's server, and never start one that could outlive it.
+        "env": {"PREFECT_SERVER_EPHEMERAL_ENABLED": "false"},
         "silence_logs": logging.CRITICAL,
     }
     where = {"cluster_kwargs": local} if address == "local" else {"address": address}

@@ -11,6 +11,8 @@ def pytest_configure(config):
     for name in [name for name in os.environ if name.startswith("PREFECT_")]:
         del os.environ[name]
     home = os.environ["PREFECT_HOME"] = tempfile.mkdtemp(prefix="evenhand-prefect-")
+    # A server that Prefect starts for itself could outlive the tests.
+    os.environ["PREFECT_SERVER_EPHEMERAL_ENABLED"] = "false"
     os.environ["DO_NOT_TRACK"] = "1"
     config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
 

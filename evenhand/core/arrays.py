@@ -13,4 +13,6 @@ Bools = NDArray[np.bool_]
 def divide(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
     """The quotient, with NaN where the denominator is zero."""
     below = np.asarray(denominator, dtype=np.float64)
-    return np.asarray(np.asarray(numerator) / np.where(below == 0, np.nan, below))
+    if np.count_nonzero(below) < below.size:
+        below = np.where(below == 0, np.nan, below)
+    return np.asarray(np.asarray(numerator) / below)

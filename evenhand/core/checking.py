@@ -1,7 +1,7 @@
 """Gives a measured gap its verdict, or the reason why it has none."""
 
-from dataclasses import replace
 from math import ceil, floor, log10
+from typing import Any
 
 import numpy as np
 
@@ -21,36 +21,38 @@ HOPELESS_GROWTH = 10_000
 
 def check_gap(gap: Gap, rates: Rates, limit: Limit, comparisons: int) -> Gap:
     """The measured gap, with its verdict."""
-    gap = replace(gap, verdict="inconclusive", max_gap=limit.max_gap, min_ratio=limit.min_ratio)
-    everyone, chosen = rates.metrics[gap.metric], compared(rates, gap.metric)
-    groups = np.flatnonzero(chosen)
+    found: dict[str, Any] = {"verdict": "inconclusive", **vars(limit)}
     if gap.highest is None or gap.lowest is None:
         lacking = "are large enough" if rates.in_gap.sum() < 2 else "have a value"
-        return replace(gap, reason=f"fewer than two groups {lacking}")
+        return Gap(**vars(gap) | found | {"reason": f"fewer than two groups {lacking}"})
     extremes = rates.levels.index(gap.highest), rates.levels.index(gap.lowest)
-    gap = replace(gap, p_value=exact_p(everyone, *extremes))
+    found["p_value"] = exact_p(rates.metrics[gap.metric], *extremes)
+    return Gap(**vars(gap) | found | _finding(gap, rates, limit, comparisons))
+
+
+def _finding(gap: Gap, rates: Rates, limit: Limit, comparisons: int) -> dict[str, Any]:
+    """The fields of a verdict, or of the reason why it stays inconclusive."""
     # Where only the selected have outcomes, recall is 100% in every group and means nothing.
     if RATES[gap.metric].spans_decisions and outcomes_follow_decisions(rates):
-        return replace(gap, reason="whether an outcome is known depends on the decision")
-    estimate = everyone.take(groups)
-    ruling = rule(estimate, limit, comparisons)
+        return {"reason": "whether an outcome is known depends on the decision"}
+    everyone, chosen = rates.metrics[gap.metric], compared(rates, gap.metric)
+    groups = chosen.nonzero()[0]
+    ruling = rule(everyone.take(groups), limit, comparisons)
     if ruling.pair:
         higher, lower = (rates.levels[groups[side]] for side in ruling.pair)
-        return replace(gap, verdict="breach", breach_higher=higher, breach_lower=lower)
+        return {"verdict": "breach", "breach_higher": higher, "breach_lower": lower}
     if (undefined := rates.in_gap & ~chosen).any():
         group = rates.levels[int(undefined.argmax())]
-        return replace(gap, reason=f"it is undefined for {group}: {RATES[gap.metric].undefined}")
+        return {"reason": f"it is undefined for {group}: {RATES[gap.metric].undefined}"}
     if _small_group_differs(rates, everyone, limit):
-        return replace(
-            gap, reason="a group under the size gate differs from the rest beyond chance"
-        )
+        return {"reason": "a group under the size gate differs from the rest beyond chance"}
     if ruling.verdict == "clear":
-        return replace(gap, verdict="clear")
+        return {"verdict": "clear"}
     if gap.over_tolerance or gap.under_ratio:
         reason = "it is past the limit as measured, but could be chance"
     else:
         reason = "it is within the limit as measured, but there are too few rows to be sure"
-    return replace(gap, reason=reason, rows_needed=_more_rows(ruling.growth, rates.size.sum()))
+    return {"reason": reason, "rows_needed": _more_rows(ruling.growth, int(rates.size.sum()))}
 
 
 def known_by_decision(outcomes: Floats) -> tuple[Floats, Floats]:

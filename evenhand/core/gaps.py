@@ -67,9 +67,9 @@ def measure_gaps(asked: Sequence[tuple[Rates, str, Limit]], min_shown: int) -> l
     chosen = np.concatenate([rates.in_gap for rates, _, _ in asked]) & ~np.isnan(everyone.value)
     sizes = np.bincount(owner[chosen], minlength=len(asked))
     chosen &= sizes[owner] >= 2
-    gaps = [Gap(rates.attribute, metric) for rates, metric, _ in asked]
     if not chosen.any():
-        return gaps
+        return [Gap(rates.attribute, metric) for rates, metric, _ in asked]
+    gaps = {}
     measured = np.flatnonzero(sizes >= 2)
     estimate, sizes = everyone.take(chosen), sizes[measured]
     codes = np.flatnonzero(chosen) - (np.cumsum(lengths) - lengths)[owner[chosen]]
@@ -80,7 +80,9 @@ def measure_gaps(asked: Sequence[tuple[Rates, str, Limit]], min_shown: int) -> l
     for index, top, bottom, low, high in zip(*(c.tolist() for c in columns), strict=True):
         rates, metric, limit = asked[index]
         gaps[index] = _gap(rates, metric, limit, (top, bottom), (low, high), min_shown)
-    return gaps
+    return [
+        gaps.get(i) or Gap(rates.attribute, metric) for i, (rates, metric, _) in enumerate(asked)
+    ]
 
 
 def _range_interval(estimate: Estimate, sizes: list[int]) -> tuple[Floats, Floats]:

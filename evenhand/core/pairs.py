@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Pairs:
     other: Floats
     reach: Floats
     other_reach: Floats
-    starts: Ints
+    starts: list[int]
     """Where each run's pairs begin."""
 
     @property
@@ -65,7 +66,7 @@ def _pairs(
             runs.append(_crossed(highs, lows) + start)
         start += size
     first, second = np.concatenate(runs, axis=1)
-    starts = np.cumsum([0, *(run.shape[1] for run in runs[:-1])])
+    starts = [0, *accumulate(run.shape[1] for run in runs[:-1])]
     return Pairs(
         first, second, value[first], value[second], reach[first], other_reach[second], starts
     )

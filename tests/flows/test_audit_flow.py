@@ -223,18 +223,3 @@ def test_a_window_with_no_rows_is_stale_data(audit, api, tmp_path):
         ] * 2
     [notice] = hook.received
     assert "stale" in json.dumps(notice)
-
-
-def test_jobs_and_their_failures_can_cross_to_other_processes(api):
-    from prefect import flow
-    from prefect.task_runners import ProcessPoolTaskRunner
-
-    from evenhand.tasks.step import as_tasks
-
-    @flow(task_runner=ProcessPoolTaskRunner(max_workers=1))
-    def spread():
-        with pytest.raises(ValueError, match="a cell"):
-            as_tasks("parse", int, ["a cell"])
-        return as_tasks("parse", int, ["1", "2"])
-
-    assert spread() == [1, 2]

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
+from os import cpu_count
 
 from evenhand.core.spread import Spread
 from evenhand.core.table import Table
@@ -12,8 +14,8 @@ from evenhand.sources.reading import location_of, query_batches, wanted_by
 from evenhand.sources.streaming.bands import Bands
 from evenhand.sources.streaming.summary import Plan, Summary, merge, placed, summarise
 
-# So many partitions' summaries are held at once, however many there are.
-WAVE = 32
+# Partitions are read in waves, so that only so many summaries are held at once.
+CLUSTER_WAVE = 64
 
 
 def one_pass(settings: Settings, bands: Bands, spread: Spread) -> Table:
@@ -24,10 +26,9 @@ def one_pass(settings: Settings, bands: Bands, spread: Spread) -> Table:
     files = Files.at(location_of(settings), wanted)
     plan, parts = Plan(wanted, files.parts.name, bands), list(enumerate(files.parts.files))
     summaries: list[Summary] = []
+    wave = CLUSTER_WAVE if settings.dask not in (None, "local") else 3 * (cpu_count() or 1)
     # The first wave is small, since each of its partitions returns a sample of full size.
-    for start, end in zip(
-        [0, *range(2, len(parts), WAVE)], [*range(2, len(parts), WAVE), None], strict=True
-    ):
+    for start, end in pairwise([0, *range(2, len(parts), wave), len(parts)]):
         for summary, seen in spread("read partition", partial(_read, plan), parts[start:end]):
             summaries.append(summary)
             files.seen |= seen

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
+import pyarrow as pa
 
 from evenhand.core.arrays import Floats
 from evenhand.core.blocks import Note
@@ -34,6 +35,8 @@ def read_in_batches(settings: Settings, spread: Spread) -> tuple[Table, Settings
     counted = {"count": settings.count or REPEATS}
     bands = Bands(() if settings.threshold is None else (settings.threshold,))
     while True:
+        # Arrow keeps what it has freed, from the last pass or the try at reading the table whole.
+        pa.default_memory_pool().release_unused()
         whole = one_pass(reading, bands, spread)
         table = select_period(whole, reading.model_copy(update=counted))
         assert whole.sample is not None

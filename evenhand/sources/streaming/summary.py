@@ -14,7 +14,7 @@ from evenhand.sources.streaming.bands import Bands
 from evenhand.sources.streaming.condensing import condense
 from evenhand.sources.wanted import Wanted
 
-CHUNK_ROWS = 1_000_000
+CHUNK_ROWS = 500_000
 SAMPLE_ROWS = 300_000
 SOURCE, NUMBER, LOT = "(source)", "(row)", "(lot)"
 
