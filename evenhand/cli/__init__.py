@@ -6,6 +6,7 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from evenhand import __version__
 from evenhand.errors import InputError, suggest
@@ -62,6 +63,8 @@ def command() -> int:
     """`main`, for a process that ends with it."""
     # Imports make many lasting objects, which the collector would go through again and again.
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         return main()
     finally:

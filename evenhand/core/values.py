@@ -23,7 +23,8 @@ def spelling(value: object) -> str:
     """A cell as tidy text."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    text = " ".join(unicodedata.normalize("NFC", str(value)).split())
+    # Fixed-width exports pad with NULs.
+    text = " ".join(unicodedata.normalize("NFC", str(value).strip("\0")).split())
     padded = _PADDED_DECIMAL.fullmatch(text)
     return (padded[1] or padded[2]) if padded else text
 

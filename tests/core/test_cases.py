@@ -207,8 +207,8 @@ def test_the_index_does_not_matter():
 
 
 def test_spellings_are_one_group():
-    result = audit({"g": ["Male", "male ", "MALE", "Male", "Male.", "\uff2dale"], "d": 1})
-    assert sizes(result) == {"Male": 6}
+    result = audit({"g": ["Male", "male ", "MALE", "Male", "Male\0", "Male.", "\uff2dale"], "d": 1})
+    assert sizes(result) == {"Male": 7}
     assert "spellings-merged" in [finding.code for finding in result.findings]
 
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from argparse import ArgumentParser
@@ -85,6 +86,23 @@ def test_a_misspelt_flag_suggests_the_nearest(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["audit", "--treshold=1"])
     assert 'did you mean "--threshold"' in capsys.readouterr().err
+
+
+def test_a_terminal_with_no_unicode_still_gets_the_verdict(tmp_path):
+    (tmp_path / "t.csv").write_text("g,d\n" + "é,1\nb,0\n" * 60, encoding="utf-8")
+    command = [
+        sys.executable,
+        "-m",
+        "evenhand",
+        "audit",
+        "t.csv",
+        "--quick",
+        "--group=g",
+        "--decision=d",
+    ]
+    plain = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    done = subprocess.run(command, cwd=tmp_path, env=plain, capture_output=True, text=True)
+    assert (done.returncode, done.stdout[:6]) == (3, "Breach")
 
 
 def test_a_plain_audit_loads_no_heavy_library_and_writes_nothing(tmp_path):
