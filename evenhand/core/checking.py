@@ -24,7 +24,8 @@ def check_gap(gap: Gap, rates: Rates, limit: Limit, comparisons: int) -> Gap:
     found: dict[str, Any] = {"verdict": "inconclusive", **vars(limit)}
     if gap.highest is None or gap.lowest is None:
         lacking = "are large enough" if rates.in_gap.sum() < 2 else "have a value"
-        return Gap(**vars(gap) | found | {"reason": f"fewer than two groups {lacking}"})
+        found["reason"] = f"fewer than two groups {lacking}"
+        return Gap(**vars(gap) | found)
     extremes = rates.levels.index(gap.highest), rates.levels.index(gap.lowest)
     found["p_value"] = exact_p(rates.metrics[gap.metric], *extremes)
     return Gap(**vars(gap) | found | _finding(gap, rates, limit, comparisons))
