@@ -119,7 +119,7 @@ def _spelt(text: "pd.Series[str]", settings: Settings, complain: Complain) -> pd
     clock = np.round(((hour * 60 + minute - ahead) * 60 + second) * 1e6).astype("timedelta64[us]")
     codes, written = part("day").factorize()
     days = _days(list(written), settings, lambda wrong, advice: complain(wrong[codes], advice))
-    naive = pd.DatetimeIndex(np.where(valid, days[codes] + clock, np.datetime64("NaT")))
+    naive = pd.DatetimeIndex(np.where(valid, days[codes] + clock, np.datetime64("NaT", "us")))
     zoned = (part("zone") != "") | (part("sign") != "")
     return pd.DatetimeIndex(_in_utc(naive, settings).where(~zoned, naive.tz_localize("UTC")))
 
