@@ -142,7 +142,7 @@ def _days(written: list[str], settings: Settings, complain: Complain) -> "np.nda
     fitting = readings[~unread.any(axis=1)]
     if len(fitting) == 0:
         if unread.all(axis=0).any():
-            return np.where(unread.all(axis=0), np.datetime64("NaT"), np.datetime64(0, "D"))
+            return np.where(unread.all(axis=0), np.datetime64("NaT", "D"), np.datetime64(0, "D"))
         raise complain(
             unread[unread.sum(axis=1).argmin()],
             "has its day and month in another order than other dates: write them all one way",
