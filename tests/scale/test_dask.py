@@ -75,7 +75,7 @@ def test_workers_read_the_partitions(cluster, on_prefect, tmp_path):
         def recorded():
             tasks = client.read_task_runs(flow_run_filter=this_run)
             return sum(
-                t.name.startswith("read partition") and t.state.is_completed() for t in tasks
+                t.name.startswith("read partition") and t.state_name == "Completed" for t in tasks
             )
 
         soon(lambda: recorded() == sum(done))
