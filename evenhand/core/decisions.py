@@ -58,10 +58,6 @@ def decide(population: Population, settings: Settings) -> tuple[Population, str]
     assert score is not None
     if (threshold := settings.threshold) is not None:
         rule = f"a score of {threshold:.15g} or more"
-        stored = population.source.dtypes.get(settings.score)
-        if str(stored).lower() in ("float32", "float[pyarrow]"):
-            # In single precision, 0.7 is a little under 0.7.
-            threshold = float(np.float32(threshold))
         return replace(population, decision=score >= threshold), rule
     if settings.capacity:
         capacity = settings.capacity[0]
